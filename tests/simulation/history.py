@@ -1,6 +1,5 @@
-"""One random history, from its seed: `python -m tests.simulation.history SEED` prints it."""
+"""One random history, from its seed."""
 
-import sys
 from random import Random
 from unittest.mock import patch
 
@@ -102,10 +101,3 @@ def replay(seed):
     except Exception as error:
         return history.trace.lines, error
     return history.trace.lines, None
-
-
-if __name__ == "__main__":
-    lines, failure = replay(int(sys.argv[1]))
-    print("\n".join(lines), flush=True)
-    if failure:
-        raise failure
