@@ -10,7 +10,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from tidewheel.api import labels
-from tidewheel.api.values import instant
+from tidewheel.api.values import parse_time
 
 from .terminal import DemoError, Terminal
 
@@ -100,7 +100,7 @@ class _Story:
             lambda table: all(" True " in line for line in table.splitlines()[1:]),
             "the Jobs to be ready",
         )
-        created = max(instant(job["metadata"]["creationTimestamp"]) for job in self._list("twjobs"))
+        created = max(parse_time(job["metadata"]["creationTimestamp"]) for job in self._list("twjobs"))
         self.findings.plan_time = created // 60 * 60 + 60
         due = datetime.fromtimestamp(self.findings.plan_time, UTC)
         self.stamp = f"{due:%Y%m%d-%H%M}"
@@ -207,4 +207,4 @@ class _Story:
         pods = self._list(f"pods -l '{labels.INSTANCE} in ({','.join(map(self._name, jobs))})'")
         states = [status["state"] for pod in pods for status in pod["status"].get("containerStatuses", ())]
         ended = [state["terminated"] for state in states if "terminated" in state]
-        return [(instant(state["startedAt"]), instant(state["finishedAt"])) for state in ended]
+        return [(parse_time(state["startedAt"]), parse_time(state["finishedAt"])) for state in ended]

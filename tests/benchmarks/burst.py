@@ -6,7 +6,7 @@ from statistics import median
 
 from tests.benchmarks.lab import IDLE_POD, NO_LIMIT, Figure, batch_job, minute_after, named, sleep_until, until
 from tidewheel.controller.writer import TokenBucket
-from tidewheel.engine.requests import BATCH_JOBS, JOBS, PODS, Resource
+from tidewheel.ports.requests import BATCH_JOBS, JOBS, PODS, Resource
 
 CRON_JOBS = Resource("batch/v1", "cronjobs", "CronJob")
 COUNT = 1000

@@ -7,10 +7,10 @@ from zoneinfo import ZoneInfo
 from tests.benchmarks.lab import named
 from tidewheel.api import labels
 from tidewheel.api.job import JobSpec
-from tidewheel.api.values import timestamp
-from tidewheel.engine.requests import INSTANCES, JOBS, owner_reference
+from tidewheel.api.values import format_time
 from tidewheel.periods.clock import local_text, name_stamp
 from tidewheel.periods.timetable import recurrence_of, timetable
+from tidewheel.ports.requests import INSTANCES, JOBS, owner_reference
 
 ZONES = ("UTC", "Asia/Shanghai", "America/New_York", "Europe/Berlin", "Asia/Kathmandu", "Australia/Lord_Howe")
 DEPENDENCIES = (
@@ -86,7 +86,7 @@ async def populate(lab, namespace, specs, now, finished_each=4):
 def _ended(name, plan_text, plan_time, failed):
     """As large as the status of a real run."""
     phase, reason = ("Failed", "Error") if failed else ("Succeeded", "Completed")
-    times = {"startedAt": timestamp(plan_time), "finishedAt": timestamp(plan_time + 90)}
+    times = {"startedAt": format_time(plan_time), "finishedAt": format_time(plan_time + 90)}
     kinds = {
         "DependenciesMet": True,
         "Confirmed": True,

@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 from tests.benchmarks.burst import FAST_CONTROLLERS
 from tests.benchmarks.lab import IDLE_POD, NO_LIMIT, Figure, finish_pods, named
-from tidewheel.api.values import timestamp
-from tidewheel.engine.requests import BACKFILLS, INSTANCES, JOBS, TASK_GROUPS
+from tidewheel.api.values import format_time
+from tidewheel.ports.requests import BACKFILLS, INSTANCES, JOBS, TASK_GROUPS
 
 # Pruning begins after a minute, which only the larger size would reach.
 KEPT = {"template": IDLE_POD, "retention": {"succeeded": 10_000, "failed": 10_000}}
@@ -65,7 +65,7 @@ async def backfill_periods(lab, namespace, operator, size):
     )
     await operator.quiet()
     first = datetime(2026, 3, 1, tzinfo=UTC).timestamp()
-    body = backfill(namespace, ["job"], timestamp(first), timestamp(first + 60 * (size - 1)), concurrency=5)
+    body = backfill(namespace, ["job"], format_time(first), format_time(first + 60 * (size - 1)), concurrency=5)
     await lab.create(BACKFILLS, {**body, "spec": {**body["spec"], "suspend": True}})
     await operator.quiet()
     return await all_succeed(
@@ -83,7 +83,7 @@ async def history_spans(lab, namespace, operator, size):
     dependency = {"job": "source", "window": {"from": "-12mo", "until": "0d"}, "onFailure": "Continue"}
     await lab.create(JOBS, named(namespace, "job", spec={**DRY, "schedule": hourly, "dependencies": [dependency]}))
     first = datetime(2026, 1, 1, tzinfo=UTC).timestamp()
-    past = backfill(namespace, ["source"], timestamp(first), timestamp(first + 3600 * (size - 1)), concurrency=64)
+    past = backfill(namespace, ["source"], format_time(first), format_time(first + 3600 * (size - 1)), concurrency=64)
     await lab.create(BACKFILLS, {**past, "metadata": {**past["metadata"], "name": "past"}})
     await operator.quiet()
     assert len((await lab.get(JOBS, (namespace, "source")))["status"]["history"]) == size

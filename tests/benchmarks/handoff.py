@@ -7,7 +7,7 @@ from itertools import pairwise
 from statistics import median
 
 from tests.benchmarks.lab import REAL_POD, Figure, batch_job, named, until
-from tidewheel.engine.requests import BACKFILLS, BATCH_JOBS, INSTANCES, JOBS, PODS, TASK_GROUPS
+from tidewheel.ports.requests import BACKFILLS, BATCH_JOBS, INSTANCES, JOBS, PODS, TASK_GROUPS
 
 LENGTH = 12
 

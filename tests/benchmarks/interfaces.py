@@ -16,7 +16,7 @@ from tests.benchmarks.scale import settled_fleet
 from tests.cluster.oncall.chromium import launch
 from tidewheel.api.documents import dump_yaml
 from tidewheel.api.labels import API_VERSION
-from tidewheel.engine.requests import BACKFILLS, INSTANCES, JOBS
+from tidewheel.ports.requests import BACKFILLS, INSTANCES, JOBS
 
 
 def seconds(*words, runs=3):

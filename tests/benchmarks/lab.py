@@ -15,7 +15,9 @@ from pathlib import Path
 import orjson
 
 from hack import cluster
-from tidewheel.engine.requests import (
+from tidewheel.kube import watching
+from tidewheel.kube.client import path_of
+from tidewheel.ports.requests import (
     PODS,
     Request,
     Resource,
@@ -23,8 +25,6 @@ from tidewheel.engine.requests import (
     creation,
     encode,
 )
-from tidewheel.kube import watching
-from tidewheel.kube.client import path_of
 
 TIDEWHEEL = Path(sys.executable).parent / "tidewheel"
 NAMESPACES = Resource("v1", "namespaces", "Namespace")

@@ -4,7 +4,7 @@ import asyncio
 
 from tests.benchmarks.burst import cron
 from tests.benchmarks.lab import REAL_POD, Figure, minute_after, named, sleep_until, until
-from tidewheel.engine.requests import BATCH_JOBS, JOBS
+from tidewheel.ports.requests import BATCH_JOBS, JOBS
 
 
 async def requests(lab):

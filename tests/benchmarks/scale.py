@@ -5,7 +5,7 @@ import time
 
 from tests.benchmarks import fleet, handoff
 from tests.benchmarks.lab import IDLE_POD, NO_LIMIT, Figure, named, until
-from tidewheel.engine.requests import BATCH_JOBS, INSTANCES, JOBS
+from tidewheel.ports.requests import BATCH_JOBS, INSTANCES, JOBS
 
 
 async def settled_fleet(lab, count):

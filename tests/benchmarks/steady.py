@@ -3,8 +3,8 @@
 from statistics import mean
 
 from tests.benchmarks.lab import IDLE_POD, Figure, minute_after, named, sleep_until
-from tidewheel.api.values import timestamp
-from tidewheel.engine.requests import JOBS
+from tidewheel.api.values import format_time
+from tidewheel.ports.requests import JOBS
 
 COUNT = 1000
 MINUTES = 10
@@ -16,7 +16,7 @@ async def steady(lab):
 
     def job(n):
         schedule = {"minutely": {"every": 1}} if n % 2 else {"cron": "* * * * *"}
-        spec = {"schedule": {**schedule, "start": timestamp(first)}, "timeZone": ZONES[n % len(ZONES)]}
+        spec = {"schedule": {**schedule, "start": format_time(first)}, "timeZone": ZONES[n % len(ZONES)]}
         return named(namespace, f"job-{n}", spec={**spec, "mode": "DryRun", "template": IDLE_POD})
 
     lags, sizes = [], []

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from tests.cluster.harness import condition, eventually, job, manifest
-from tidewheel.api.values import instant
+from tidewheel.api.values import parse_time
 
 EVERY_DAY = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
 UNTIL_RELEASED = "until [ -e /dev/shm/go ]; do sleep 0.3; done"
@@ -71,7 +71,9 @@ def has_history(ns, job, *spans):
         return ns.status("twjob", job).get("history", [])
 
     eventually(
-        lambda: [(instant(s["from"]), instant(s.get("to", s["from"])), s["outcome"]) for s in history()] == wanted,
+        lambda: (
+            [(parse_time(s["from"]), parse_time(s.get("to", s["from"])), s["outcome"]) for s in history()] == wanted
+        ),
         lambda: f"the history of {job} to be {spans}, not {history()}",
     )
 
@@ -110,4 +112,4 @@ def ran(ns, name):
     """When the container of its only pod started and ended."""
     (pod,) = ns.pods(name)
     state = pod["status"]["containerStatuses"][0]["state"]["terminated"]
-    return instant(state["startedAt"]), instant(state["finishedAt"])
+    return parse_time(state["startedAt"]), parse_time(state["finishedAt"])

@@ -8,7 +8,7 @@ import pytest
 from tests.cluster.harness import FINISHED, eventually, job, manifest, period_name
 from tests.cluster.nights import DAY, ended, local
 from tests.cluster.runs import Watch, label
-from tidewheel.api.values import instant
+from tidewheel.api.values import parse_time
 
 PERIODS = 13_000
 # Two writes a period at this rate outlast the minute for which nothing is pruned, on any machine.
@@ -65,5 +65,5 @@ def test_a_large_backfill_is_bounded_complete_and_out_of_the_way(new_workspace):
 
     history = ns.status("twjob", "tick")["history"]
     assert len(history) <= 5
-    spans = [(instant(span["from"]), instant(span["to"]), span["outcome"]) for span in history]
+    spans = [(parse_time(span["from"]), parse_time(span["to"]), span["outcome"]) for span in history]
     assert (periods[0], last, "Succeeded") in spans

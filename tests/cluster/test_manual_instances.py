@@ -4,7 +4,7 @@ import time
 
 from tests.cluster.harness import instance, job, shell, timestamp
 from tests.cluster.noon import Noon, logs, ran
-from tidewheel.api.values import instant
+from tidewheel.api.values import parse_time
 
 VARIABLES = "env | grep ^TIDEWHEEL_"
 
@@ -27,7 +27,7 @@ def test_a_manual_instance_runs_once(new_workspace):
     )
     ns.reaches("once", "Succeeded", "Completed")
     metadata = ns.get("ji", "once")["metadata"]
-    assert [instant(line) for line in logs(ns, "once")] == [instant(metadata["creationTimestamp"])]
+    assert [parse_time(line) for line in logs(ns, "once")] == [parse_time(metadata["creationTimestamp"])]
     assert "ownerReferences" not in metadata
 
     ns.reaches("free", "Succeeded", "Completed")

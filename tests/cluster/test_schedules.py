@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from tests.cluster.harness import eventually, instance, job, period_name
 from tests.cluster.noon import Noon, has_history, has_instances, instances_of, logs, ran
-from tidewheel.api.values import instant
+from tidewheel.api.values import parse_time
 
 
 def test_the_next_instance_follows_its_job(ns):
@@ -27,8 +27,8 @@ def test_the_next_instance_follows_its_job(ns):
 
     ns.patch("twjob", "load", timeZone=noon.zone_to_the_west(1))
     later = noon.at(0, "20:00").timestamp()
-    eventually(lambda: (body := ns.get("ji", moved)) and instant(body["spec"]["planTime"]) == later, "the new zone")
-    eventually(lambda: instant(ns.status("twjob", "load")["nextPlanTime"]) == later, "nextPlanTime")
+    eventually(lambda: (body := ns.get("ji", moved)) and parse_time(body["spec"]["planTime"]) == later, "the new zone")
+    eventually(lambda: parse_time(ns.status("twjob", "load")["nextPlanTime"]) == later, "nextPlanTime")
 
     ns.patch("twjob", "load", suspend=True)
     has_instances(ns, "load")
@@ -42,7 +42,7 @@ def test_the_next_instance_follows_its_job(ns):
 def test_a_period_falls_due_by_the_clock_unless_suspended(ns):
     schedule, kept = {"minutely": {"every": 1}}, {"succeeded": 100}
     ns.apply(job("tick", schedule=schedule, retention=kept), job("paused", schedule=schedule, suspend=True))
-    plan_time = instant(ns.get("twjob", "tick")["metadata"]["creationTimestamp"]) // 60 * 60 + 60
+    plan_time = parse_time(ns.get("twjob", "tick")["metadata"]["creationTimestamp"]) // 60 * 60 + 60
     name = period_name("tick", plan_time)
     eventually(lambda: instances_of(ns, "tick"), "the first instance")
     ns.operator.restart()
@@ -156,7 +156,7 @@ def test_names_stay_valid_and_distinct(new_workspace):
     ns.reaches(usual, "Succeeded")
     ns.patch("twjob", "moved", timeZone=noon.zone_to_the_west(3))
     (spare,) = eventually(lambda: [n for n in instances_of(ns, "moved") if n.startswith(f"{usual}-")], "a spare name")
-    assert instant(ns.get("ji", spare)["spec"]["planTime"]) == noon.at(0, "14:00").timestamp()
+    assert parse_time(ns.get("ji", spare)["spec"]["planTime"]) == noon.at(0, "14:00").timestamp()
     has_instances(ns, "moved", usual, spare)
 
 

@@ -1,6 +1,6 @@
 """A network that loses, delays and reorders, and an operator that dies between any two writes."""
 
-from tidewheel.engine.requests import BATCH_JOBS, WATCHED, Verb
+from tidewheel.ports.requests import BATCH_JOBS, WATCHED, Verb
 from tidewheel.simulator.replica import Mishap, Network
 
 # With faults, the operator may still act on an object as it was this long ago: a late watch, then retried writes.

@@ -8,11 +8,11 @@ import orjson
 from tidewheel.api import labels
 from tidewheel.api.calendar import CalendarSpec
 from tidewheel.api.instance import FINISHED
-from tidewheel.api.values import instant
-from tidewheel.engine.requests import BACKFILLS, CALENDARS, INSTANCES, JOBS, TASK_GROUPS
+from tidewheel.api.values import parse_time
 from tidewheel.periods.calendar import WorkCalendar
 from tidewheel.periods.record import Record
 from tidewheel.periods.timetable import timetable
+from tidewheel.ports.requests import BACKFILLS, CALENDARS, INSTANCES, JOBS, TASK_GROUPS
 
 
 class Violation(AssertionError):
@@ -85,7 +85,7 @@ class Ledger:
 
     def period_key(self, body):
         if "planTime" in body["spec"] and "event" not in body["spec"]:
-            return self.job_of[body["metadata"]["uid"]], instant(body["spec"]["planTime"])
+            return self.job_of[body["metadata"]["uid"]], parse_time(body["spec"]["planTime"])
         return None
 
     def calendar(self, name):
@@ -102,7 +102,9 @@ class Ledger:
         status = job["status"]
         if "recurrence" not in status:
             return None
-        record = Record(timetable(status["recurrence"], None), instant(status["since"]), instant(status["through"]))
+        record = Record(
+            timetable(status["recurrence"], None), parse_time(status["since"]), parse_time(status["through"])
+        )
         record.load(status, self.calendar)
         record.rebind(self.calendar)
         return record

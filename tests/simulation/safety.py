@@ -8,10 +8,10 @@ from tests.simulation.ledger import claim_of, is_open, require
 from tidewheel.api import labels
 from tidewheel.api.dependency import Dependency
 from tidewheel.api.instance import FINISHED
-from tidewheel.api.values import instant
-from tidewheel.engine.requests import BATCH_JOBS, INSTANCES, OUR_RESOURCES, Verb
+from tidewheel.api.values import parse_time
 from tidewheel.periods.record import Outcome
 from tidewheel.periods.windows import match
+from tidewheel.ports.requests import BATCH_JOBS, INSTANCES, OUR_RESOURCES, Verb
 
 _FROM_OUTSIDE = ("Lost", "PodDeleted", "Evicted", "DeadlineExceeded", "NotStarted")
 
@@ -45,7 +45,7 @@ class Safety:
         if run not in self.run_starts:
             body = self.ledger.instances[run[0]]
             start = orjson.loads(new["metadata"].get("annotations", {}).get(labels.START, "{}")) or body["status"]
-            self.run_starts[run] = instant(start["startedAt"]) if "startedAt" in start else self.world.now
+            self.run_starts[run] = parse_time(start["startedAt"]) if "startedAt" in start else self.world.now
             self.job_of[run] = (
                 self.ledger.job_of[run[0]]
                 if labels.ORIGIN in body["metadata"]["labels"]

@@ -1,7 +1,7 @@
 """Random manifests. A history spans a few hours of short periods, or a few days of long ones, near a clock change."""
 
 from tests.simulation import builders
-from tidewheel.api.values import instant, timestamp
+from tidewheel.api.values import format_time, parse_time
 
 JOBS = ("a", "b", "c", "d")
 GROUPS = ("pool", "lane")
@@ -16,7 +16,7 @@ class Scenery:
     def __init__(self, random):
         self.random = random
         self.days = random.random() < 0.35
-        self.start = instant(random.choice(_DAYS_BEFORE if self.days else _HOURS_BEFORE)) - random.uniform(0, 1800)
+        self.start = parse_time(random.choice(_DAYS_BEFORE if self.days else _HOURS_BEFORE)) - random.uniform(0, 1800)
         self.span = 4 * 86400 if self.days else 3 * 3600
         self.end = self.start + self.span
         self.jobs = JOBS[: random.choice((1, 2, 3, 3, 4, 4))]
@@ -38,7 +38,7 @@ class Scenery:
                 {"cron": "30 2 * * *"},
             )
         else:
-            at = timestamp(self.start + random.uniform(0, self.span))[11:16]
+            at = format_time(self.start + random.uniform(0, self.span))[11:16]
             choices = (
                 {"minutely": {"every": random.choice((10, 15, 20, 50))}},
                 {"minutely": {"every": 30}},
@@ -47,8 +47,8 @@ class Scenery:
                 {"cron": "0 * * * *"},
                 {"daily": {"at": at}},
             )
-        extras = self.sometimes(catchUp=(0.15, ("Latest", "None")), start=(0.5, (timestamp(self.start),)))
-        return {**random.choice(choices), **extras, "end": timestamp(self.end)}
+        extras = self.sometimes(catchUp=(0.15, ("Latest", "None")), start=(0.5, (format_time(self.start),)))
+        return {**random.choice(choices), **extras, "end": format_time(self.end)}
 
     def dependencies(self, name):
         earlier = self.jobs[: self.jobs.index(name)]
@@ -134,7 +134,7 @@ class Scenery:
         return builders.manifest("TaskGroup", name, limit=self.random.choice((0, 1, 1, 1, 1, 1, 2, 2, 3)))
 
     def calendar(self):
-        days = [timestamp(self.start + 86400 * offset)[:10] for offset in range(5)]
+        days = [format_time(self.start + 86400 * offset)[:10] for offset in range(5)]
         dates = self.sometimes(holidays=(0.6, [[day] for day in days]), workdays=(0.4, [[day] for day in days]))
         return builders.manifest("SchedulingCalendar", "office", **dates)
 
@@ -152,4 +152,4 @@ class Scenery:
             parameters=(0.1, ({"DAY": "any"},)),
         )
         jobs = random.sample(self.jobs, random.choice((1, 1, min(2, len(self.jobs)))))
-        return builders.backfill(name, jobs, timestamp(first), timestamp(last), **options)
+        return builders.backfill(name, jobs, format_time(first), format_time(last), **options)

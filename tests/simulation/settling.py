@@ -5,7 +5,7 @@ from tests.simulation.safety import may_pass_over
 from tidewheel.api import labels
 from tidewheel.api.instance import FINISHED
 from tidewheel.api.job import JobSpec
-from tidewheel.api.values import instant, timestamp
+from tidewheel.api.values import format_time, parse_time
 from tidewheel.periods.record import Outcome
 from tidewheel.periods.timetable import PeriodClass, recurrence_of, timetable
 from tidewheel.simulator.replica import TIMEOUT
@@ -54,7 +54,7 @@ def waits_for_a_reason(world, ledger, body):
     if blocker.get("kind") == "JobInstance" and status["message"].startswith("waiting for"):
         theirs = world.get("ji", blocker["name"])
         record = ledger.record(world.get("twjob", blocker["job"]))
-        period = record.at(instant(blocker["planTime"]), extended=True)
+        period = record.at(parse_time(blocker["planTime"]), extended=True)
         claimed = any(each["name"] == blocker["job"] for bf in world.list("bf") for each in bf["status"]["jobs"])
         unfinished = is_open(theirs) if theirs else period and period.outcome is Outcome.PENDING
         require(unfinished or claimed, "settles", f"{told}, which has ended")
@@ -92,7 +92,7 @@ def no_period_is_lost(world, ledger, job, record, most_waiting):
     uid, name = job["metadata"]["uid"], job["metadata"]["name"]
     crowded = sum(body["spec"]["job"] == name and is_open(body) for body in world.list("ji")) >= most_waiting
     for plan_time in owed_by_the_contract(world, ledger, job):
-        told, period = f"{name} at {timestamp(plan_time)}", record.at(plan_time)
+        told, period = f"{name} at {format_time(plan_time)}", record.at(plan_time)
         require(period and not period.virtual, "no loss", f"{told} is not in the record")
         known = ledger.periods.get((uid, plan_time))
         exists = known and (body := world.get("ji", known.body["metadata"]["name"])) and body is known.body

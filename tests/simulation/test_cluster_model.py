@@ -4,7 +4,7 @@ import pytest
 
 from tests.simulation.builders import backfill, daily, instance, job, manifest
 from tidewheel.engine.meta import Meta, StoredStatus, merge_patch
-from tidewheel.engine.requests import BATCH_JOBS, INSTANCES, TASK_GROUPS, creation, deletion
+from tidewheel.ports.requests import BATCH_JOBS, INSTANCES, TASK_GROUPS, creation, deletion
 from tidewheel.simulator.store import Refused
 from tidewheel.simulator.workloads import Fate
 from tidewheel.simulator.world import World

@@ -1,7 +1,7 @@
 """Corners where two features meet, or where the API server will not take a write."""
 
 from tests.simulation.builders import HOURLY, backfill, daily, job, manifest, ran
-from tidewheel.engine.requests import BATCH_JOBS, INSTANCES
+from tidewheel.ports.requests import BATCH_JOBS, INSTANCES
 from tidewheel.simulator.replica import Mishap
 from tidewheel.simulator.workloads import Fate
 from tidewheel.simulator.world import World

@@ -23,9 +23,9 @@ from tidewheel.engine import (
     upkeep,
 )
 from tidewheel.engine.agenda import Stage
-from tidewheel.engine.requests import JOBS, Priority
 from tidewheel.engine.state import State
 from tidewheel.periods.record import Record
+from tidewheel.ports.requests import JOBS, Priority
 
 BUGS = []
 

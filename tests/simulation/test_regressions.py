@@ -3,7 +3,7 @@
 import pytest
 
 from tests.simulation.builders import HOURLY, backfill, daily, instance, job, manifest, ran
-from tidewheel.engine.requests import INSTANCES, JOBS, PODS, Verb
+from tidewheel.ports.requests import INSTANCES, JOBS, PODS, Verb
 from tidewheel.simulator.replica import Mishap
 from tidewheel.simulator.workloads import Fate
 from tidewheel.simulator.world import World

@@ -161,7 +161,7 @@ def test_the_readme_has_every_page_in_its_table():
 
 
 def test_every_reason_in_the_engine_is_in_the_reference():
-    makers = {"Hold", "Cause", "Fact", "Invalid", "Trouble", "failed", "ended", "health", "say"}
+    makers = {"Hold", "Cause", "Fact", "Invalid", "failed", "ended", "health", "say"}
     reasons = {
         argument.value
         for path in (ROOT / "operator/tidewheel/engine").glob("*.py")

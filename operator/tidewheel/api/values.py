@@ -18,20 +18,27 @@ Moment = Annotated[str, Field(max_length=40, pattern=rf"^[0-9]{{4}}-[0-9]{{2}}-[
 
 
 @lru_cache(maxsize=1024)
-def seconds(duration: str) -> int:
+def parse_duration(duration: str) -> int:
     return sum(int(number) * _UNIT_SECONDS[unit] for number, unit in re.findall(r"(\d+)([dhms])", duration))
 
 
 @lru_cache(maxsize=256)
-def _timestamp(second: int) -> str:
+def _format_second(second: int) -> str:
     return datetime.fromtimestamp(second, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def timestamp(instant: float) -> str:
+def format_time(instant: float) -> str:
     """RFC 3339 in UTC, to the second, as Kubernetes writes it."""
-    return _timestamp(int(instant))
+    return _format_second(int(instant))
 
 
-def instant(text: str) -> int:
+def parse_time(text: str) -> int:
     """The Unix time of an RFC 3339 timestamp."""
     return int(datetime.fromisoformat(text).timestamp())
+
+
+def one_line(message: str, limit: int = 1000) -> str:
+    """Text from users and pods, made fit for a table cell."""
+    if not message.isprintable():
+        message = " ".join("".join(c if c.isprintable() else " " for c in message[: limit * 2]).split())
+    return message if len(message) <= limit else message[: limit - 3] + "..."

@@ -13,7 +13,7 @@ from tidewheel.api.envelope import Metadata
 from tidewheel.api.job import JobSpec
 from tidewheel.api.labels import API_VERSION
 from tidewheel.api.problems import explain
-from tidewheel.api.values import seconds
+from tidewheel.api.values import parse_duration
 from tidewheel.authoring import pod_fields
 from tidewheel.engine import preview
 from tidewheel.periods import clock
@@ -130,7 +130,7 @@ class Conversion:
 
     def _every(self, expression: str, metadata: Metadata) -> Json:
         found = _EVERY.fullmatch(expression)
-        minutes, rest = divmod(seconds(found[1]) if found else 0, 60)
+        minutes, rest = divmod(parse_duration(found[1]) if found else 0, 60)
         if rest or not minutes or (minutes > 1440 and (minutes % 60 or minutes > 744 * 60)):
             fits = "whole minutes up to 24h, or whole hours up to 744h"
             raise Invalid("InvalidSchedule", f"schedule: {expression!r} has no equivalent; an interval is {fits}")

@@ -18,9 +18,8 @@ from tidewheel.authoring.diffs import diff_lines
 from tidewheel.authoring.files import Files
 from tidewheel.authoring.job_source import Edit, JobSource
 from tidewheel.authoring.splicing import CannotSplice, rewrite
-from tidewheel.engine.meta import key_of
-from tidewheel.engine.requests import JOBS, Key, Resource
 from tidewheel.engine.state import State
+from tidewheel.ports.requests import JOBS, Key, Resource, key_of
 
 
 class FileJobs(JobSource):

@@ -10,10 +10,10 @@ from tidewheel.authoring import sql
 from tidewheel.authoring.sql import Table, Tables
 from tidewheel.authoring.sql_sources import Library
 from tidewheel.engine.cycles import components, may_depend
-from tidewheel.engine.meta import key_of
 from tidewheel.engine.objects import Job
 from tidewheel.engine.state import State
 from tidewheel.periods import windows
+from tidewheel.ports.requests import key_of
 
 
 @dataclass

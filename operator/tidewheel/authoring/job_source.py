@@ -11,9 +11,8 @@ from tidewheel.api.base import Invalid, Json
 from tidewheel.api.job import JobSpec
 from tidewheel.api.problems import explain
 from tidewheel.authoring.selection import select
-from tidewheel.engine.meta import key_of
-from tidewheel.engine.requests import Key, Resource
 from tidewheel.engine.state import State
+from tidewheel.ports.requests import Key, Resource, key_of
 
 
 @dataclass(frozen=True)

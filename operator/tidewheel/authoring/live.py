@@ -11,10 +11,9 @@ from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.engine import preview
 from tidewheel.engine.agenda import Stage
-from tidewheel.engine.meta import key_of
 from tidewheel.engine.objects import Job
-from tidewheel.engine.requests import CALENDARS, INSTANCES, JOBS, Key, Request, Resource, Verb
 from tidewheel.kube.client import ApiError, Client, connect
+from tidewheel.ports.requests import CALENDARS, INSTANCES, JOBS, Key, Request, Resource, Verb, key_of
 
 Result = TypeVar("Result")
 

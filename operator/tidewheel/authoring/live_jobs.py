@@ -12,10 +12,10 @@ from tidewheel.authoring.diffs import diff_lines
 from tidewheel.authoring.job_source import Edit, JobSource
 from tidewheel.authoring.live import Cluster
 from tidewheel.engine import preview
-from tidewheel.engine.meta import Meta, key_of, merge_patch
-from tidewheel.engine.requests import JOBS, Key, Request, Resource, Verb
+from tidewheel.engine.meta import Meta, merge_patch
 from tidewheel.engine.state import State
 from tidewheel.kube.client import Client
+from tidewheel.ports.requests import JOBS, Key, Request, Resource, Verb, key_of
 
 _PATCHES_AT_ONCE = 8
 _TRIES = 10

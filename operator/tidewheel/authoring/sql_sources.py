@@ -10,7 +10,7 @@ from typing import Any
 from tidewheel.api.base import Json
 from tidewheel.api.manifests import read_text
 from tidewheel.authoring.settings import containers, objects
-from tidewheel.engine.requests import Key, Resource
+from tidewheel.ports.requests import Key, Resource
 
 CONFIG_MAPS = Resource("v1", "configmaps", "ConfigMap")
 

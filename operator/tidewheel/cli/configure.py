@@ -132,7 +132,7 @@ def _check_usage(settings: Settings) -> None:
 
 
 def _note_missing_groups(source: "JobSource", edits: list["Edit"]) -> None:
-    from tidewheel.engine.requests import TASK_GROUPS
+    from tidewheel.ports.requests import TASK_GROUPS
 
     def groups(spec: Json) -> set[str]:
         return {work["taskGroup"] for work in (spec, *spec.get("nodes", ())) if "taskGroup" in work}

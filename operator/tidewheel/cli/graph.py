@@ -39,7 +39,7 @@ def command(
       tidewheel graph -A -o dot | dot -Tsvg > jobs.svg
     """
     from tidewheel.authoring.graph import Graph
-    from tidewheel.engine.meta import key_of
+    from tidewheel.ports.requests import key_of
 
     with jobs_from(paths, namespace, all_namespaces, kubeconfig, context) as source:
         chosen = [source.state.jobs[key_of(body)] for body in source.select(names, selector)]

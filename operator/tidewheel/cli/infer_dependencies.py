@@ -53,9 +53,8 @@ def command(
     from tidewheel.authoring.inference import Inference
     from tidewheel.authoring.job_source import Edit
     from tidewheel.authoring.sql_sources import CONFIG_MAPS, Library, config_maps_of
-    from tidewheel.engine.meta import key_of
     from tidewheel.engine.readiness import display_name
-    from tidewheel.engine.requests import Key
+    from tidewheel.ports.requests import Key, key_of
 
     with jobs_from(paths, namespace, all_namespaces, kubeconfig, context) as source:
         chosen = source.select(names, selector)

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 from pydantic import TypeAdapter, ValidationError
 
-from tidewheel.api.values import DurationOrNever, seconds
+from tidewheel.api.values import DurationOrNever, parse_duration
 from tidewheel.cli.options import Context, Kubeconfig
 
 
@@ -70,7 +70,7 @@ def command(
         connections_in=connections_in or [],
         qps=qps,
         burst=burst,
-        settings=Settings(expire_after=None if expire_after == "Never" else seconds(expire_after)),
+        settings=Settings(expire_after=None if expire_after == "Never" else parse_duration(expire_after)),
         identity=identity or f"{socket.gethostname()}-{secrets.token_hex(4)}",
         lease_name=lease_name,
         lease_namespace=lease_namespace,

@@ -5,10 +5,21 @@ import time
 
 from tidewheel.api import labels
 from tidewheel.api.base import Invalid, Json
-from tidewheel.engine.meta import Meta, key_of, merge_patch
+from tidewheel.engine.meta import Meta, merge_patch
 from tidewheel.engine.pods import BatchJob
-from tidewheel.engine.requests import BATCH_JOBS, INSTANCES, PODS, Answer, Request, Resource, Verb, creation, encode
 from tidewheel.kube.client import ApiError, Client
+from tidewheel.ports.requests import (
+    BATCH_JOBS,
+    INSTANCES,
+    PODS,
+    Request,
+    Resource,
+    Response,
+    Verb,
+    creation,
+    encode,
+    key_of,
+)
 
 _AT_ONCE = 16
 _JOB_CONTROLLER_TAKES = 2  # seconds to make a pod that nothing holds back
@@ -56,7 +67,7 @@ async def _list(
         raise
 
 
-async def _send(client: Client, request: Request) -> Answer:
+async def _send(client: Client, request: Request) -> Response:
     """Rides out a busy server. Not found and conflict are for the caller to judge."""
     deadline = time.monotonic() + _PATIENCE
     while not ((answer := await client.send(request)).ok or answer.code in (404, 409)):

@@ -10,7 +10,7 @@ import typer
 from pydantic import TypeAdapter, ValidationError
 
 from tidewheel.api.base import Invalid
-from tidewheel.api.values import Duration, seconds
+from tidewheel.api.values import Duration, parse_duration
 from tidewheel.authoring.files import Files
 from tidewheel.periods.clock import DAY, parse_bound, zone
 from tidewheel.simulator.suppositions import Rules, Suppositions, Value
@@ -64,7 +64,9 @@ def _delays(option: str, texts: list[str] | None, default: float, *, may_be_neve
     for text in texts or ():
         pattern, _, written = text.rpartition("=")
         try:
-            delay = math.inf if may_be_never and written == "Never" else seconds(_DURATION.validate_python(written))
+            delay = (
+                math.inf if may_be_never and written == "Never" else parse_duration(_DURATION.validate_python(written))
+            )
         except ValidationError:
             forms = "90s, 15m or 1h30m" + (", or Never" if may_be_never else "")
             raise typer.BadParameter(f"{written!r} is not a duration; write {forms}", param_hint=option) from None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from tidewheel.engine.questions import Trouble
+from tidewheel.api.reasons import Cause
 
 _CREDENTIALS = ("username", "password", "accessKey", "secretKey")
 _LONGEST_DETAIL = 300
@@ -49,10 +49,10 @@ class Connection:
     def invalid(self, cause: str) -> Problem:
         return Problem("InvalidConnection", cause)
 
-    def trouble(self, problem: Problem) -> Trouble:
+    def trouble(self, problem: Problem) -> Cause:
         detail = problem.detail
         credentials = (self.data.get(key, b"").decode("utf-8-sig", "replace").strip() for key in _CREDENTIALS)
         for credential in sorted(filter(None, credentials), key=len, reverse=True):
             detail = detail.replace(credential, "***")
         detail = " ".join(detail.split())[:_LONGEST_DETAIL]
-        return Trouble(problem.reason, f"connection {self.name}: {problem.message}{f' ({detail})' if detail else ''}")
+        return Cause(problem.reason, f"connection {self.name}: {problem.message}{f' ({detail})' if detail else ''}")

@@ -19,14 +19,14 @@ from tidewheel.connectors.endpoint import Endpoint, url_of
 from tidewheel.connectors.network import REQUEST_TIMEOUT, trusting
 from tidewheel.connectors.stream import Batch, Stream, first_batch
 from tidewheel.connectors.threads import in_thread
-from tidewheel.engine.questions import Extent, Message, Source
+from tidewheel.ports.connectors import Extent, Message, StreamSource
 
 _NO_SUCH_STREAM, _OUT_OF_RANGE, _THROTTLED = "DIS.4301", "DIS.4224", "DIS.4303"
 _REASONS = {401: "AuthenticationFailed", 441: "AuthenticationFailed", 403: "AccessDenied", 429: "Throttled"}
 _RANGE = re.compile(r"\[\s*(\d+)\s*:\s*(\d+)\s*\]")
 
 
-async def open_stream(connection: Connection, source: Source) -> Stream:
+async def open_stream(connection: Connection, source: StreamSource) -> Stream:
     url = url_of(connection)
     # Without both keys, the SDK would ask the cloud's metadata service for the operator's own.
     credentials = BasicCredentials(*map(connection.required, ("accessKey", "secretKey", "projectId")))
@@ -36,7 +36,7 @@ async def open_stream(connection: Connection, source: Source) -> Stream:
 
 
 class _DisStream:
-    def __init__(self, client: Any, endpoint: Endpoint, source: Source) -> None:
+    def __init__(self, client: Any, endpoint: Endpoint, source: StreamSource) -> None:
         self._client, self._endpoint = client, endpoint
         self._name = source.stream
         self._app = source.consumer_group.replace(".", "_")  # the name of an app holds no dot

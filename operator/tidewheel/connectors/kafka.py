@@ -23,7 +23,7 @@ from tidewheel.connectors.kafka_metadata import DescribeTopic, id_of
 from tidewheel.connectors.network import trusting
 from tidewheel.connectors.stream import Batch, Stream, first_batch
 from tidewheel.connectors.threads import in_thread
-from tidewheel.engine.questions import Extent, Message, Source
+from tidewheel.ports.connectors import Extent, Message, StreamSource
 
 _FETCH_BYTES = 256 << 10  # a broker sends a larger batch all the same, if it is the first
 _PAUSES = (0.1, 0.3, 1, 2)  # while a partition changes its leader
@@ -31,7 +31,7 @@ _NOBODY = -1  # as replica, generation and retention: we are no broker and no me
 _GROUP = 0  # the kind of coordinator
 
 
-async def open_stream(connection: Connection, source: Source) -> Stream:
+async def open_stream(connection: Connection, source: StreamSource) -> Stream:
     return _Topic(Brokers(connection, await in_thread(trusting, connection.text("ca.crt"))), source)
 
 
@@ -40,7 +40,7 @@ class _Passing(Problem):
 
 
 class _Topic:
-    def __init__(self, brokers: Brokers, source: Source) -> None:
+    def __init__(self, brokers: Brokers, source: StreamSource) -> None:
         self._brokers = brokers
         self._name, self._group = source.stream, source.consumer_group
         self._leaders: dict[int, Address | None] = {}

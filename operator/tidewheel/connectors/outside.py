@@ -8,11 +8,12 @@ from types import ModuleType
 from typing import NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
+from tidewheel.api.reasons import Cause
 from tidewheel.connectors.connection import Connection, Problem
 from tidewheel.connectors.reader import Reader
 from tidewheel.connectors.threads import in_thread
-from tidewheel.engine.questions import Hangup, Look, Poll, Polled, Source, Trouble
-from tidewheel.engine.requests import Key
+from tidewheel.ports.connectors import CloseStreamRequest, ObjectExistsRequest, PollRequest, PollResult, StreamSource
+from tidewheel.ports.requests import Key
 
 PATIENCE = 45
 _LOOKS_AT_ONCE = 16  # through one connection
@@ -22,26 +23,26 @@ T = TypeVar("T")
 
 
 class _Session(NamedTuple):
-    source: Source
+    source: StreamSource
     connection: Connection
     reader: Reader
 
 
 class Outside:
-    def __init__(self, read_secret: Callable[[Key], Awaitable[dict[str, bytes] | Trouble]]) -> None:
+    def __init__(self, read_secret: Callable[[Key], Awaitable[dict[str, bytes] | Cause]]) -> None:
         self._read_secret = read_secret
         self._connectors: dict[str, ModuleType] = {}
         self._importing = asyncio.Lock()
         self._idle: dict[Key, _Session] = {}
-        self._polling: dict[Key, Poll] = {}
+        self._polling: dict[Key, PollRequest] = {}
         self._looking: WeakValueDictionary[Key, asyncio.Semaphore] = WeakValueDictionary()
 
-    async def poll(self, question: Poll) -> Polled | Trouble:
+    async def poll(self, question: PollRequest) -> PollResult | Cause:
         """A poll owns its Job's session, and leaves it for the next only if all went well and nobody has hung up."""
         source, session = question.source, self._idle.pop(question.job, None)
         self._polling[question.job] = question
 
-        async def read(connection: Connection) -> Polled:
+        async def read(connection: Connection) -> PollResult:
             nonlocal session
             if session is None or (session.source, session.connection) != (source, connection):
                 await _end(session)
@@ -56,11 +57,11 @@ class Outside:
         finally:
             if self._polling.get(question.job) is question:
                 del self._polling[question.job]
-                if session and isinstance(reply, Polled):
+                if session and isinstance(reply, PollResult):
                     self._idle[question.job], session = session, None
             await _end(session)
 
-    async def look(self, question: Look) -> bool | Trouble:
+    async def look(self, question: ObjectExistsRequest) -> bool | Cause:
         async def find(connection: Connection) -> bool:
             connector = await self._connector("s3")
             async with self._looking.setdefault(question.connection, asyncio.Semaphore(_LOOKS_AT_ONCE)):
@@ -68,7 +69,7 @@ class Outside:
 
         return await self._through(question.connection, find)
 
-    async def hang_up(self, question: Hangup) -> None:
+    async def hang_up(self, question: CloseStreamRequest) -> None:
         self._polling.pop(question.job, None)
         await _end(self._idle.pop(question.job, None))
 
@@ -76,12 +77,12 @@ class Outside:
         sessions, self._idle, self._polling = self._idle, {}, {}
         await asyncio.gather(*map(_end, sessions.values()))
 
-    async def _through(self, key: Key, work: Callable[[Connection], Awaitable[T]]) -> T | Trouble:
+    async def _through(self, key: Key, work: Callable[[Connection], Awaitable[T]]) -> T | Cause:
         connection = Connection(key[1], {})
         try:
             async with asyncio.timeout(PATIENCE):
                 data = await self._read_secret(key)
-                if isinstance(data, Trouble):
+                if isinstance(data, Cause):
                     return data
                 connection = Connection(key[1], dict(data))
                 return await work(connection)

@@ -7,7 +7,7 @@ from collections import deque
 from dataclasses import dataclass
 
 from tidewheel.connectors.stream import Stream
-from tidewheel.engine.questions import Extent, Message, Poll, Polled
+from tidewheel.ports.connectors import Extent, Message, PollRequest, PollResult
 
 _PARTITIONS_AT_ONCE = 8
 _MOST_BUFFERS = 16
@@ -47,12 +47,12 @@ class Reader:
         self._committed: dict[int, int] = {}
         self._commit_again_at = 0.0
 
-    async def poll(self, question: Poll) -> Polled:
+    async def poll(self, question: PollRequest) -> PollResult:
         stream_id, extents = await self._stream.describe()
         if stream_id != self._stream_id:
             self._stream_id, self._buffers, self._committed = stream_id, {}, {}
         if stream_id != question.stream_id:
-            return Polled(stream_id, extents, [], {})
+            return PollResult(stream_id, extents, [], {})
         await self._commit({p: position for p, position in question.commit.items() if p in extents})
         unread = {p: at for p, at in question.positions.items() if p in extents and at in range(*extents[p])}
         self._buffers = {p: buffer for p, buffer in self._buffers.items() if p in unread and buffer.seek(unread[p])}
@@ -62,7 +62,7 @@ class Reader:
             fetched = await asyncio.gather(*(self._fetch(p, unread[p], extents[p].end) for p in lacking))
             # Both services are read by name, which a new stream may have taken since it was described.
             if await self._stream.identify() != stream_id:
-                return Polled(stream_id, extents, [], {})
+                return PollResult(stream_id, extents, [], {})
             self._buffers.update(zip(lacking, fetched, strict=True))
         return self._deal(stream_id, extents, chosen, question.most)
 
@@ -78,7 +78,7 @@ class Reader:
             position = reached
         return _Buffer(start, reached, deque(messages))
 
-    def _deal(self, stream_id: str, extents: dict[int, Extent], chosen: list[int], most: int) -> Polled:
+    def _deal(self, stream_id: str, extents: dict[int, Extent], chosen: list[int], most: int) -> PollResult:
         """One message from each partition in turn. Nothing passes the extents, though more may have come since."""
         messages: list[Message] = []
         turns = deque(chosen)
@@ -94,7 +94,7 @@ class Reader:
         for partition in chosen:
             self._buffers[partition] = self._buffers.pop(partition)
         self._buffers = dict(list(self._buffers.items())[-_MOST_BUFFERS:])
-        return Polled(stream_id, extents, messages, reached)
+        return PollResult(stream_id, extents, messages, reached)
 
     async def _commit(self, positions: dict[int, int]) -> None:
         if time.monotonic() >= self._commit_again_at:

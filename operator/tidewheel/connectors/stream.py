@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
-from tidewheel.engine.questions import Extent, Message
+from tidewheel.ports.connectors import Extent, Message
 
 _MOST_MESSAGES = 512
 _MOST_BYTES = 1 << 20

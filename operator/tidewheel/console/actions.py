@@ -6,10 +6,10 @@ from pydantic import Field, TypeAdapter
 from tidewheel.api.backfill import BackfillSpec
 from tidewheel.api.base import Invalid, Json, Model
 from tidewheel.console.pages import key_in
-from tidewheel.engine.requests import BACKFILLS
 from tidewheel.operations import backfilling, steering
 from tidewheel.operations.mirror import Mirror
 from tidewheel.operations.steering import RunOptions
+from tidewheel.ports.requests import BACKFILLS
 
 _OBJECT = TypeAdapter(Json)
 

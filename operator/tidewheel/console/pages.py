@@ -6,7 +6,6 @@ from aiohttp import web
 from pydantic import BaseModel, Field
 
 from tidewheel.api.base import Json
-from tidewheel.engine.requests import INSTANCES, Key
 from tidewheel.kube.client import ApiError
 from tidewheel.operations import logs
 from tidewheel.operations.attention import attention
@@ -18,6 +17,7 @@ from tidewheel.operations.views.grid import GridQuery, grid
 from tidewheel.operations.views.instance import instance
 from tidewheel.operations.views.month import MonthQuery, month
 from tidewheel.operations.views.queues import queues
+from tidewheel.ports.requests import INSTANCES, Key
 
 _ITEMS_A_PAGE = 100
 _LOG_LINES, _LOG_BYTES = 2000, 1 << 20

@@ -6,8 +6,8 @@ import time
 
 from tidewheel.controller.watches import PAGE, Scope, Stream
 from tidewheel.engine.engine import Engine
-from tidewheel.engine.requests import WATCHED, Key, Request, Verb
 from tidewheel.kube.client import ApiError, Client
+from tidewheel.ports.requests import WATCHED, Key, Request, Verb
 
 _WATCH_GETS = 1.0  # seconds without progress before what is missing is read directly
 
@@ -41,7 +41,7 @@ async def _catch_up(engine: Engine, client: Client, scope: Scope, stream: Stream
                 behind.append(listed)
     for uid, key in noted.items():
         if not engine.has_seen(resource, key, uid, 2**63):
-            engine.found_gone(resource, key, uid, time.time())
+            engine.on_missing(resource, key, uid, time.time())
     moved_at = time.monotonic()
     while behind and time.monotonic() - moved_at < _WATCH_GETS:
         await asyncio.sleep(0.02)
@@ -54,8 +54,8 @@ async def _catch_up(engine: Engine, client: Client, scope: Scope, stream: Stream
         if not engine.has_seen(resource, key, uid, version):
             answer = await client.send(Request(Verb.GET, resource, key))
             if answer.ok:
-                engine.saw(resource, answer.body, time.time())
+                engine.on_object(resource, answer.body, time.time())
             elif answer.code == 404:
-                engine.found_gone(resource, key, uid, time.time())
+                engine.on_missing(resource, key, uid, time.time())
             else:
                 raise ApiError(answer)

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from tidewheel.api.base import Json
-from tidewheel.engine.requests import Answer, Key, Request, Resource, Verb, creation, encode
 from tidewheel.kube.client import ApiError, Client
+from tidewheel.ports.requests import Key, Request, Resource, Response, Verb, creation, encode
 
 LEASES = Resource("coordination.k8s.io/v1", "leases", "Lease")
 
@@ -85,7 +85,7 @@ class Lease:
             await self._write("", {})
         self._good_until = 0
 
-    async def _read(self) -> Answer:
+    async def _read(self) -> Response:
         answer = await self._client.send(Request(Verb.GET, LEASES, self._key), WRITE_TIMEOUT)
         if answer.ok:
             self._lease = answer.body

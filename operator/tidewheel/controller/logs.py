@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import orjson
 
-from tidewheel.engine.conditions import one_line
+from tidewheel.api.values import one_line
 
 
 class _Formatter(logging.Formatter):

@@ -11,9 +11,9 @@ from prometheus_client.registry import Collector
 
 from tidewheel.api.instance import FINISHED, Phase
 from tidewheel.engine.objects import Instance, Job
-from tidewheel.engine.requests import Request
 from tidewheel.engine.state import Monitor, State
 from tidewheel.engine.streams import status_of
+from tidewheel.ports.requests import Request
 
 log = logging.getLogger("tidewheel")
 

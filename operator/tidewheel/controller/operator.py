@@ -20,9 +20,9 @@ from tidewheel.controller.metrics import Metrics
 from tidewheel.controller.watches import Scope, Watches
 from tidewheel.controller.writer import TokenBucket, Writer
 from tidewheel.engine.engine import Engine
-from tidewheel.engine.requests import WATCHED, Request, Verb
 from tidewheel.engine.state import Settings
 from tidewheel.kube.client import ApiError, Client, connect
+from tidewheel.ports.requests import WATCHED, Request, Verb
 
 _CHECK_EVERY = 900  # a full comparison with the API server, in case a watch has lost something
 

@@ -17,9 +17,9 @@ import kopf
 from kopf._core.reactor.inventory import ResourceMemories, ResourceMemory
 
 from tidewheel.engine.engine import Engine
-from tidewheel.engine.requests import OUR_RESOURCES, WATCHED, Resource
 from tidewheel.kube import watching
 from tidewheel.kube.client import ApiError, Client, path_of
+from tidewheel.ports.requests import OUR_RESOURCES, WATCHED, Resource
 
 Scope = tuple[Resource, str]  # an empty namespace is all of them
 
@@ -144,7 +144,7 @@ class Watches:
     def _tell(self, resource: Resource, events: list[Any]) -> None:
         now = time.time()
         for event in events:
-            tell = self._engine.saw_deleted if event["type"] == "DELETED" else self._engine.saw
+            tell = self._engine.on_deleted if event["type"] == "DELETED" else self._engine.on_object
             tell(resource, event["object"], now)
         self._changed()
 

@@ -9,8 +9,8 @@ from tidewheel.controller.lease import WRITE_TIMEOUT
 from tidewheel.controller.metrics import Metrics
 from tidewheel.engine.agenda import Stage
 from tidewheel.engine.engine import Engine
-from tidewheel.engine.requests import Answer, Request
 from tidewheel.kube.client import Client
+from tidewheel.ports.requests import Request, Response
 
 _MOST_IN_FLIGHT = 32
 _STEPS_AT_ONCE = 2000  # so that watches and the lease get their turn
@@ -121,10 +121,10 @@ class Writer:
                 level = logging.DEBUG if answer.code in (404, 409) else logging.WARNING
                 target = f"{request.resource.plural} {'/'.join(request.key)}"
                 log.log(level, "%s %s: %s", request.verb.name.lower(), target, answer.message)
-            self._engine.answered(request, answer, time.time())
+            self._engine.on_api_response(request, answer, time.time())
         finally:
             self._in_flight.discard(asyncio.current_task())
             self.wake()
 
 
-_UNSENT = Answer(0, {"message": "not sent: the lease has lapsed"})
+_UNSENT = Response(0, {"message": "not sent: the lease has lapsed"})

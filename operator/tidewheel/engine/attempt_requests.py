@@ -1,23 +1,23 @@
 """The next request that an attempt needs: to create, look for, stop, diagnose or release its batch Job and pods."""
 
 from tidewheel.api import labels
+from tidewheel.api.reasons import Cause
+from tidewheel.api.values import one_line
 from tidewheel.engine.agenda import Stage
-from tidewheel.engine.conditions import one_line
 from tidewheel.engine.objects import Attempt
-from tidewheel.engine.pods import Cause
-from tidewheel.engine.requests import (
+from tidewheel.engine.state import State
+from tidewheel.ports.requests import (
     BATCH_JOBS,
     EVENTS,
     PODS,
-    Answer,
     Priority,
     Request,
+    Response,
     Verb,
     creation,
     deletion,
     encode,
 )
-from tidewheel.engine.state import State
 
 _RELEASE = encode(
     {"metadata": {"labels": {labels.ACTIVE: None}, "$deleteFromPrimitiveList/finalizers": [labels.FINALIZER]}}
@@ -45,7 +45,7 @@ def _create(state: State, attempt: Attempt) -> Request | None:
         return None
     unanswered_before, attempt.unanswered = attempt.unanswered, True
 
-    def then(answer: Answer) -> None:
+    def then(answer: Response) -> None:
         if answer.refused and attempt.manifest:
             attempt.unanswered = unanswered_before
             attempt.refusal = Cause("Refused", one_line(f"its batch Job was refused: {answer.message}", 400))
@@ -81,19 +81,19 @@ def _look(state: State, attempt: Attempt) -> Request | None:
     if attempt.result or attempt.pods or attempt.missing or (batch and not (batch.deleting or batch.finished)):
         return None
 
-    def found_job(answer: Answer) -> None:
+    def found_job(answer: Response) -> None:
         if answer.code == 404:
             attempt.manifest, attempt.exists = None, True
         state.touch(Stage.ATTEMPT, attempt)
 
-    def found_pods(answer: Answer) -> None:
+    def found_pods(answer: Response) -> None:
         attempt.missing = answer.ok and not attempt.pods
         state.touch(Stage.ATTEMPT, attempt)
 
     if not attempt.exists:
-        return Request(Verb.GET, BATCH_JOBS, attempt.key, then=found_job)
+        return Request(Verb.GET, BATCH_JOBS, attempt.key, on_response=found_job)
     query = {"labelSelector": f"{labels.BATCH_JOB}={attempt.key[1]},{labels.ACTIVE}"}
-    return Request(Verb.LIST, PODS, (attempt.key[0], ""), query=query, then=found_pods)
+    return Request(Verb.LIST, PODS, (attempt.key[0], ""), query=query, on_response=found_pods)
 
 
 def _release(attempt: Attempt) -> Request | None:
@@ -120,7 +120,7 @@ def _probe(state: State, attempt: Attempt) -> Request | None:
     if since is None or subject is None or attempt.next_probe > state.now:
         return None
 
-    def then(answer: Answer) -> None:
+    def then(answer: Response) -> None:
         events = answer.body.get("items") or []
         if events:
             latest = max(events, key=lambda event: event.get("lastTimestamp") or "")
@@ -130,4 +130,4 @@ def _probe(state: State, attempt: Attempt) -> Request | None:
         state.touch(Stage.ATTEMPT, attempt)
 
     query = {"fieldSelector": f"involvedObject.uid={subject.uid},type=Warning"}
-    return Request(Verb.LIST, EVENTS, (attempt.key[0], ""), query=query, then=then)
+    return Request(Verb.LIST, EVENTS, (attempt.key[0], ""), query=query, on_response=then)

@@ -3,12 +3,13 @@
 from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.api.instance import NodePhase
+from tidewheel.api.reasons import Cause
 from tidewheel.engine import attempt_requests
 from tidewheel.engine.agenda import Stage
 from tidewheel.engine.objects import Attempt, Instance
-from tidewheel.engine.pods import BatchJob, Cause, Pod, Result, failed
-from tidewheel.engine.requests import BATCH_JOBS, Key, Resource
+from tidewheel.engine.pods import BatchJob, Pod, Result, failed
 from tidewheel.engine.state import State
+from tidewheel.ports.requests import BATCH_JOBS, Key, Resource
 
 UNDER_WAY = frozenset({NodePhase.STARTING, NodePhase.RUNNING})
 

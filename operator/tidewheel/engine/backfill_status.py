@@ -5,13 +5,14 @@ from collections.abc import Callable
 from tidewheel.api.backfill import BackfillSpec
 from tidewheel.api.instance import Phase
 from tidewheel.api.status import BackfillJob, BackfillStatus
+from tidewheel.api.values import one_line
 from tidewheel.engine import notices
 from tidewheel.engine.backfill_taking import obstacle
-from tidewheel.engine.conditions import Fact, one_line, stamp
+from tidewheel.engine.conditions import Fact, stamp
 from tidewheel.engine.intervals import Intervals
 from tidewheel.engine.objects import Backfill, Portion
-from tidewheel.engine.requests import BACKFILLS, Request
 from tidewheel.engine.state import State
+from tidewheel.ports.requests import BACKFILLS, Request
 
 ENDED = frozenset({"Succeeded", "Failed", "Canceled", "NothingToRun"})
 PLANNING = "Planning"

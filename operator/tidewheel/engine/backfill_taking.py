@@ -13,10 +13,10 @@ from tidewheel.engine.backlog import MOST_WAITING
 from tidewheel.engine.making import make
 from tidewheel.engine.meta import merge_patch
 from tidewheel.engine.objects import Claim, Instance, Portion
-from tidewheel.engine.requests import INSTANCES, Priority, Request, encode
 from tidewheel.engine.state import State
 from tidewheel.engine.steering import ONE_RUN, next_run_patch
 from tidewheel.periods.record import Outcome
+from tidewheel.ports.requests import INSTANCES, Priority, Request, encode
 
 Count = Literal["succeeded", "failed", "kept"]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from tidewheel.api.backfill import BackfillSpec
 from tidewheel.api.base import Invalid
 from tidewheel.api.status import BackfillJob, BackfillStatus
-from tidewheel.api.values import timestamp
+from tidewheel.api.values import format_time
 from tidewheel.engine import backfill_taking
 from tidewheel.engine.agenda import Stage
 from tidewheel.engine.backfill_plan import Plan, left_stale, make_plan
@@ -16,8 +16,8 @@ from tidewheel.engine.jobs import ALL_TIME
 from tidewheel.engine.objects import Backfill, Job, Portion
 from tidewheel.engine.queues import Queue
 from tidewheel.engine.readiness import CHECKING
-from tidewheel.engine.requests import Priority
 from tidewheel.engine.state import SUMMARY_GAP, State
+from tidewheel.ports.requests import Priority
 
 
 def read_backfill(state: State, backfill: Backfill) -> None:
@@ -86,7 +86,7 @@ def _past_reaches(state: State, job: Job, time: int) -> bool:
     if (first is None or first > time) and (record.timetable.extended.before(time + 1) or 0) > record.through:
         move_on(record, time, had_periods=False)
         state.touch(Stage.UPKEEP, job)
-    return bool(job.stored.read().get("since") == timestamp(record.created))
+    return bool(job.stored.read().get("since") == format_time(record.created))
 
 
 def not_ready(job: Job) -> Invalid | None:

@@ -10,9 +10,9 @@ from tidewheel.engine.falling_due import next_period
 from tidewheel.engine.linking import period_name
 from tidewheel.engine.making import doom, make_live, owed_periods
 from tidewheel.engine.objects import Backlog, Instance, Job, Owed
-from tidewheel.engine.requests import Priority
 from tidewheel.engine.state import State, stop_watching
 from tidewheel.periods.record import Outcome
+from tidewheel.ports.requests import Priority
 
 MOST_WAITING = 100
 _SCANNED_AT_ONCE = 200

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tidewheel.api.dependency import Dependency
 from tidewheel.api.instance import InstanceSpec, Phase
 from tidewheel.api.status import Blocker, UpstreamUse
-from tidewheel.api.values import timestamp
+from tidewheel.api.values import format_time
 from tidewheel.engine.blueprint import Blueprint
 from tidewheel.engine.linking import period_name
 from tidewheel.engine.objects import Instance, Job, Owed, Portion
@@ -76,7 +76,7 @@ def period_blocker(job: Job, plan_time: int) -> Blocker:
         "namespace": job.key[0],
         "name": period_name(job, plan_time, timetable) if timetable else job.name,
         "job": job.name,
-        "planTime": timestamp(plan_time),
+        "planTime": format_time(plan_time),
     }
 
 

@@ -5,9 +5,8 @@ from typing import Literal, NamedTuple
 
 from tidewheel.api.base import Invalid
 from tidewheel.api.status import Condition
-from tidewheel.api.values import timestamp
+from tidewheel.api.values import format_time, one_line
 
-_LONGEST_MESSAGE = 1000
 _STATUS: dict[bool | None, Literal["True", "False", "Unknown"]] = {True: "True", False: "False", None: "Unknown"}
 
 
@@ -16,13 +15,6 @@ class Fact(NamedTuple):
     holds: bool | None
     reason: str
     message: str = ""
-
-
-def one_line(message: str, limit: int = _LONGEST_MESSAGE) -> str:
-    """Text from users and pods, made fit for a table cell."""
-    if not message.isprintable():
-        message = " ".join("".join(c if c.isprintable() else " " for c in message[: limit * 2]).split())
-    return message if len(message) <= limit else message[: limit - 3] + "..."
 
 
 def stamp(facts: Iterable[Fact], before: list[Condition], generation: int, now: float) -> list[Condition]:
@@ -34,7 +26,7 @@ def stamp(facts: Iterable[Fact], before: list[Condition], generation: int, now: 
             "reason": fact.reason,
             "message": one_line(fact.message),
             "observedGeneration": generation,
-            "lastTransitionTime": since.get((fact.type, _STATUS[fact.holds])) or timestamp(now),
+            "lastTransitionTime": since.get((fact.type, _STATUS[fact.holds])) or format_time(now),
         }
         for fact in facts
     ]

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from tidewheel.api import labels
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.job import FailurePolicy, JobSpec, Mode, Node, Retry, Work
-from tidewheel.api.values import seconds
+from tidewheel.api.values import parse_duration
 from tidewheel.periods.clock import zone
 from tidewheel.periods.expressions import Condition, ExpressionError, Template
 
@@ -123,8 +123,8 @@ def _step(job: JobSpec, node: Node, position: int) -> Step:
         mode=node.mode,
         template=_template(job, node, where),
         parameters=compile_parameters({**job.parameters, **node.parameters}, f"{where}parameters"),
-        timeout=(seconds(timeout) or None) if timeout else None,
-        start_timeout=seconds(node.start_timeout or job.start_timeout or "15m"),
+        timeout=(parse_duration(timeout) or None) if timeout else None,
+        start_timeout=parse_duration(node.start_timeout or job.start_timeout or "15m"),
         retry=node.retry or job.retry or _NO_RETRY,
         on_failure=node.on_failure or job.on_failure or "Fail",
         task_group=node.task_group or job.task_group,

@@ -20,10 +20,9 @@ from tidewheel.engine import (
 )
 from tidewheel.engine.agenda import Stage
 from tidewheel.engine.intake import Intake
-from tidewheel.engine.meta import key_of
-from tidewheel.engine.questions import Look, Poll, Question
-from tidewheel.engine.requests import WATCHED, Answer, Key, Request, Resource, Verb
 from tidewheel.engine.state import Monitor, Settings, State
+from tidewheel.ports.connectors import ConnectorRequest, ObjectExistsRequest, PollRequest
+from tidewheel.ports.requests import WATCHED, Key, Request, Resource, Response, Verb, key_of
 
 _STEPS: dict[Stage, Callable[[State, Any], None]] = {
     Stage.READ_CALENDAR: shared_kinds.read_calendar,
@@ -56,23 +55,23 @@ class Engine:
         self._intake = Intake(self.state)
         self._upkeep_since: float | None = None
 
-    def saw(self, resource: Resource, body: Json, now: float) -> None:
+    def on_object(self, resource: Resource, body: Json, now: float) -> None:
         self.state.now = now
         try:
             self._intake.see(resource, body)
         except Exception as error:
             self.state.monitor.crashed((resource.kind, *key_of(body)), error)
 
-    def saw_deleted(self, resource: Resource, body: Json, now: float) -> None:
+    def on_deleted(self, resource: Resource, body: Json, now: float) -> None:
         """`body` is the object's last state, which for a pod may be the only word of how it ended."""
         key, uid = key_of(body), body["metadata"]["uid"]
         known = self._intake.known(resource, key)
         if known and known[0] == uid:
-            self.saw(resource, body, now)
+            self.on_object(resource, body, now)
         self.state.now = now
         self._intake.forget(resource, key, uid, watched=True)
 
-    def found_gone(self, resource: Resource, key: Key, uid: str, now: float) -> None:
+    def on_missing(self, resource: Resource, key: Key, uid: str, now: float) -> None:
         """A list has shown that a deletion was missed."""
         self.state.now = now
         self._intake.forget(resource, key, uid)
@@ -117,14 +116,14 @@ class Engine:
             if request is not None or agenda.idle or now < outbox.gives_way_until(self._upkeep_since or now):
                 return request
 
-    def answered(self, request: Request, answer: Answer, now: float) -> None:
+    def on_api_response(self, request: Request, answer: Response, now: float) -> None:
         state, resource = self.state, request.resource
         state.now = now
         watched = resource in WATCHED and "dryRun" not in (request.query or ())
         gone = answer.code == 404 and request.verb not in (Verb.CREATE, Verb.LIST)
         if answer.ok and watched and request.verb is not Verb.DELETE:
             for body in (answer.body.get("items") or ()) if request.verb is Verb.LIST else (answer.body,):
-                self.saw(resource, body, now)
+                self.on_object(resource, body, now)
         elif gone and watched and request.uid:
             self._intake.forget(resource, request.key, request.uid)
         if answer.ok or gone or (answer.code == 409 and not watched):
@@ -133,19 +132,19 @@ class Engine:
             state.outbox.retry(request, now, reread=Request(Verb.GET, resource, request.key, uid=request.uid))
         else:
             state.outbox.retry(request, now)
-        if request.then:
+        if request.on_response:
             try:
-                request.then(answer)
+                request.on_response(answer)
             except Exception as error:
                 state.monitor.crashed(request.key, error)
 
-    def next_question(self) -> Question | None:
+    def next_connector_request(self) -> ConnectorRequest | None:
         return self.state.questions.popleft() if self.state.questions else None
 
-    def replied(self, question: Poll | Look, reply: Any, now: float) -> None:
+    def on_connector_response(self, question: PollRequest | ObjectExistsRequest, reply: Any, now: float) -> None:
         self.state.now = now
         try:
-            question.then(reply)
+            question.on_response(reply)
         except Exception as error:
             self.state.monitor.crashed(question, error)
 

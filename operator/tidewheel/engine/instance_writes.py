@@ -7,8 +7,8 @@ from tidewheel.engine import notices
 from tidewheel.engine.conditions import Fact, stamp
 from tidewheel.engine.meta import merge_patch
 from tidewheel.engine.objects import Instance, Work
-from tidewheel.engine.requests import INSTANCES, Answer, Priority, Request, deletion
 from tidewheel.engine.state import State
+from tidewheel.ports.requests import INSTANCES, Priority, Request, Response, deletion
 
 _BEFORE_DEPENDENCIES = frozenset({"JobNotReady", "InvalidSteering", "Backfill", "Stopping"})
 _UNMET = frozenset({"Upstream", "UpstreamFailed", "NoUpstreamPeriod"})
@@ -89,10 +89,10 @@ def _removal(instance: Instance) -> Request | None:
     else:
         return None
 
-    def then(answer: Answer) -> None:
+    def then(answer: Response) -> None:
         instance.let_go = answer.ok and last_step  # the watch tells of its end
 
-    request.then = then
+    request.on_response = then
     return request
 
 

@@ -2,13 +2,12 @@
 
 from tidewheel.api import labels
 from tidewheel.api.instance import FINISHED, Phase
-from tidewheel.api.values import seconds, timestamp
+from tidewheel.api.values import format_time, one_line, parse_duration
 from tidewheel.engine import instance_writes, notices, pinning, retention, running, starting, steering
 from tidewheel.engine.agenda import Stage
 from tidewheel.engine.backfill_taking import claim_marks
 from tidewheel.engine.backlog import note_stranded
 from tidewheel.engine.candidate import Hold
-from tidewheel.engine.conditions import one_line
 from tidewheel.engine.linking import due_time
 from tidewheel.engine.objects import Instance, Work
 from tidewheel.engine.revival import as_recorded, introduce
@@ -125,7 +124,7 @@ def _watch_deadline(state: State, instance: Instance, work: Work) -> None:
     deadline = instance.job.spec and instance.job.spec.deadline
     if not deadline or not instance.live or work.status.get("late"):
         return
-    limit = max(instance.plan_time, due_time(instance)) + seconds(deadline)
+    limit = max(instance.plan_time, due_time(instance)) + parse_duration(deadline)
     if limit > state.now:
         state.agenda.wake_at(limit, Stage.INSTANCE, instance)
     elif (
@@ -154,7 +153,7 @@ def _enter(state: State, instance: Instance, work: Work, hold: Hold) -> None:
     if hold.blocker:
         status["blockedBy"] = hold.blocker
     if hold.phase in FINISHED:
-        status["finishedAt"] = timestamp(state.now)
+        status["finishedAt"] = format_time(state.now)
         if hold.reason == "Forced" and instance.spec.forced_by:
             status.setdefault("steering", {})["forcedBy"] = instance.spec.forced_by
     work.behind_stuck = hold.behind_stuck

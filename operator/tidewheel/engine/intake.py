@@ -19,9 +19,11 @@ from tidewheel.engine import attempts, linking, provenance
 from tidewheel.engine.agenda import Stage
 from tidewheel.engine.blueprint import compile_job
 from tidewheel.engine.candidate import plain_spec
-from tidewheel.engine.meta import Meta, key_of
+from tidewheel.engine.meta import Meta
 from tidewheel.engine.objects import Backfill, Claim, Instance, Job
-from tidewheel.engine.requests import (
+from tidewheel.engine.state import State
+from tidewheel.periods.calendar import WorkCalendar
+from tidewheel.ports.requests import (
     BACKFILLS,
     BATCH_JOBS,
     CALENDARS,
@@ -31,9 +33,8 @@ from tidewheel.engine.requests import (
     TASK_GROUPS,
     Key,
     Resource,
+    key_of,
 )
-from tidewheel.engine.state import State
-from tidewheel.periods.calendar import WorkCalendar
 
 Spec = TypeVar("Spec", bound=Model)
 

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from typing import Self
 
-from tidewheel.api.values import instant, timestamp
+from tidewheel.api.values import format_time, parse_time
 
 
 class Intervals:
@@ -18,10 +18,10 @@ class Intervals:
 
     @classmethod
     def parse(cls, texts: Iterable[str]) -> Self:
-        return cls((instant(first), instant(last)) for first, last in (text.split("/") for text in texts))
+        return cls((parse_time(first), parse_time(last)) for first, last in (text.split("/") for text in texts))
 
     def texts(self) -> list[str]:
-        return [f"{timestamp(first)}/{timestamp(last)}" for first, last in self]
+        return [f"{format_time(first)}/{format_time(last)}" for first, last in self]
 
     def __iter__(self) -> Iterator[tuple[int, int]]:
         return zip(self._firsts, self._lasts, strict=True)

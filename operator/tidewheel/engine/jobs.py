@@ -4,18 +4,18 @@ from collections.abc import Callable
 
 from tidewheel.api.base import Invalid
 from tidewheel.api.status import JobStatus
-from tidewheel.api.values import instant
+from tidewheel.api.values import parse_time
 from tidewheel.engine import falling_due, notices, pinning, streams
 from tidewheel.engine.agenda import Stage
 from tidewheel.engine.backlog import drop_backlog
 from tidewheel.engine.linking import period_name
 from tidewheel.engine.objects import Job, Pinning, Terms
-from tidewheel.engine.requests import JOBS
 from tidewheel.engine.state import State
 from tidewheel.periods.calendar import WorkCalendar
 from tidewheel.periods.clock import local_date
 from tidewheel.periods.record import Outcome, Record
 from tidewheel.periods.timetable import PeriodClass, Timetable, recurrence_of, timetable
+from tidewheel.ports.requests import JOBS
 
 ALL_TIME = (-(2**62), 2**62)
 
@@ -81,7 +81,7 @@ def _load(state: State, job: Job) -> None:
     record = Record(None, created, created)
     job.terms = None
     if "since" in status:
-        record.created, record.through = instant(status["since"]), instant(status["through"])
+        record.created, record.through = parse_time(status["since"]), parse_time(status["through"])
         job.terms = Terms(status.get("recurrence"), status.get("suspended", False))
         if job.terms.recurrence:
             record.timetable = timetable(job.terms.recurrence, None)

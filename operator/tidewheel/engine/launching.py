@@ -2,17 +2,17 @@
 
 from tidewheel.api import labels
 from tidewheel.api.base import Json
+from tidewheel.api.reasons import Cause
 from tidewheel.engine import attempts
 from tidewheel.engine.definition import Definition, Step
 from tidewheel.engine.messages import event_variables
 from tidewheel.engine.objects import Attempt, Instance
-from tidewheel.engine.pods import Cause
 from tidewheel.engine.queues import Queue
-from tidewheel.engine.requests import INSTANCES, encode, owner_reference
 from tidewheel.engine.scope import reads, render_parameters, scope_of
 from tidewheel.engine.state import State
 from tidewheel.engine.workload import batch_job
 from tidewheel.periods.expressions import Scope
+from tidewheel.ports.requests import INSTANCES, encode, owner_reference
 
 # What a run decides as it starts. Its first batch Jobs carry this until the status does.
 START_FIELDS = (

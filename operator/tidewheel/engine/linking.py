@@ -8,7 +8,7 @@ from tidewheel.api import labels
 from tidewheel.api.base import Invalid
 from tidewheel.api.instance import FINISHED, Phase
 from tidewheel.api.status import InstanceStatus
-from tidewheel.api.values import instant
+from tidewheel.api.values import parse_time
 from tidewheel.engine.agenda import Stage
 from tidewheel.engine.objects import Instance, Job, Stored
 from tidewheel.engine.state import State, stop_watching
@@ -30,7 +30,7 @@ def stored_facts(status: InstanceStatus) -> Stored:
         status.get("run", 0),
         status.get("observedGeneration", -1),
         "revision" in status,
-        instant(status["finishedAt"]) if finished and "finishedAt" in status else 0,
+        parse_time(status["finishedAt"]) if finished and "finishedAt" in status else 0,
         outcome_of(status) if finished else None,
     )
 
@@ -137,7 +137,7 @@ def _standing(instance: Instance) -> tuple[bool, int, str]:
 def _plan_time(instance: Instance) -> int:
     job, written = instance.job, instance.written_time
     if instance.origin is None and (seen := instance.status.get("planTime")):
-        return instant(seen)  # a later change of zone must not move it
+        return parse_time(seen)  # a later change of zone must not move it
     try:
         timetable = job.record.timetable
         local = timetable.zone if timetable else zone(job.spec.time_zone if job.spec else "UTC")

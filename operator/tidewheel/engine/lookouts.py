@@ -1,15 +1,16 @@
 """The gate for `waitForObjects`. Runs that wait for the same object share one lookout."""
 
 from tidewheel.api.instance import Phase
+from tidewheel.api.reasons import Cause
 from tidewheel.api.trigger import AwaitedObject
-from tidewheel.api.values import seconds
+from tidewheel.api.values import parse_duration
 from tidewheel.engine.agenda import Stage
 from tidewheel.engine.candidate import Candidate, Hold, object_blocker
 from tidewheel.engine.mode import scope_with_parameters
 from tidewheel.engine.objects import Lookout
-from tidewheel.engine.questions import Look, Trouble
 from tidewheel.engine.state import State
 from tidewheel.periods.expressions import ExpressionError
+from tidewheel.ports.connectors import ObjectExistsRequest
 
 _LONGEST_PAUSE_AFTER_TROUBLE = 15
 
@@ -30,7 +31,7 @@ def objects(state: State, run: Candidate) -> Hold | None:
 
 def _await(state: State, run: Candidate, awaited: AwaitedObject, address: str) -> Hold | None:
     connection = run.job.key[0], awaited.connection
-    key = connection, address, max(seconds(awaited.interval), 1)
+    key = connection, address, max(parse_duration(awaited.interval), 1)
     lookout = state.lookouts.get(key)
     if lookout is None or not (lookout.waiters or lookout.asking or lookout.last_watcher is run.waiter):
         lookout = state.lookouts[key] = Lookout(*key)  # what an earlier run found may be gone by now
@@ -41,7 +42,7 @@ def _await(state: State, run: Candidate, awaited: AwaitedObject, address: str) -
         return None
     cause = f": {lookout.trouble.message}" if lookout.trouble else ""
     if awaited.timeout and run.reached_objects:
-        deadline = run.reached_objects + seconds(awaited.timeout) + 1
+        deadline = run.reached_objects + parse_duration(awaited.timeout) + 1
         # Only a look after the deadline can tell that it has not come.
         if lookout.asked_at >= deadline and not lookout.asking:
             return Hold(Phase.FAILED, "ObjectTimeout", f"{address} did not come within {awaited.timeout}{cause}")
@@ -64,13 +65,13 @@ def keep_watch(state: State, lookout: Lookout) -> None:
         state.agenda.wake_at(wakeup, Stage.LOOKOUT, lookout)
         return
 
-    def then(reply: bool | Trouble) -> None:
+    def then(reply: bool | Cause) -> None:
         lookout.asking, lookout.found = False, reply is True
-        lookout.trouble = reply if isinstance(reply, Trouble) else None
+        lookout.trouble = reply if isinstance(reply, Cause) else None
         pause = min(lookout.interval, _LONGEST_PAUSE_AFTER_TROUBLE) if lookout.trouble else lookout.interval
         lookout.next_look = state.now + pause
         state.wake(lookout.waiters, 0, 0)
         state.touch(Stage.LOOKOUT, lookout)
 
     lookout.asking, lookout.asked_at = True, state.now
-    state.questions.append(Look(lookout.connection, lookout.address, then))
+    state.questions.append(ObjectExistsRequest(lookout.connection, lookout.address, then))

@@ -7,10 +7,10 @@ from tidewheel.api.base import Invalid, Json
 from tidewheel.engine.agenda import Stage
 from tidewheel.engine.linking import index_for_pruning, period_names
 from tidewheel.engine.objects import Instance, Job
-from tidewheel.engine.requests import INSTANCES, JOBS, Answer, Priority, Request, creation, owner_reference
 from tidewheel.engine.state import State
 from tidewheel.periods.clock import local_text
 from tidewheel.periods.record import Outcome
+from tidewheel.ports.requests import INSTANCES, JOBS, Priority, Request, Response, creation, owner_reference
 
 
 def owed_periods(job: Job, after: int | None = None) -> Iterator[int]:
@@ -50,7 +50,7 @@ def make(state: State, job: Job, plan_time: int, priority: Priority, parts: Call
 
 
 def instance_creation(state: State, job: Job, name: str, parts: Json) -> Request:
-    def then(answer: Answer) -> None:
+    def then(answer: Response) -> None:
         told = f"the API server refuses its instances, so nothing new runs: {answer.message}"
         if answer.ok or answer.refused:
             # The first refusal stands: each names its own instance, and would rewrite the status.

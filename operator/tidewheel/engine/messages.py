@@ -7,7 +7,7 @@ import orjson
 
 from tidewheel.api.base import Json
 from tidewheel.api.trigger import Event
-from tidewheel.engine.questions import Message, Source
+from tidewheel.ports.connectors import Message, StreamSource
 
 _LARGEST_VALUE = 64 * 1024
 _LARGEST_KEY_AND_HEADERS = 16 * 1024
@@ -15,7 +15,7 @@ _MOST_HEADERS = 256
 _MARK = "base64:"
 
 
-def event_of(message: Message, source: Source, stream: str) -> Json:
+def event_of(message: Message, source: StreamSource, stream: str) -> Json:
     position = {"partition": message.partition, "offset": message.offset}
     value = message.value or b""
     envelope = len(message.key or b"") + sum(len(name) + len(data or b"") for name, data in message.headers)

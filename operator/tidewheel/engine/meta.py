@@ -4,18 +4,13 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from sys import intern
 from typing import Any, Self
 
 import orjson
 
 from tidewheel.api.base import Json
-from tidewheel.api.values import instant
-from tidewheel.engine.requests import Answer, Key, Request, Resource, Verb, encode
-
-
-def key_of(body: Json) -> Key:
-    return intern(body["metadata"]["namespace"]), body["metadata"]["name"]
+from tidewheel.api.values import parse_time
+from tidewheel.ports.requests import Key, Request, Resource, Response, Verb, encode
 
 
 @lru_cache(maxsize=64)
@@ -40,8 +35,8 @@ class Meta:
             metadata["uid"],
             int(metadata["resourceVersion"]),
             metadata.get("generation", 1),
-            instant(metadata["creationTimestamp"]),
-            instant(deleted) if deleted else None,
+            parse_time(metadata["creationTimestamp"]),
+            parse_time(deleted) if deleted else None,
             _shared(tuple(metadata.get("finalizers", ()))),
         )
 
@@ -88,7 +83,7 @@ class StoredStatus:
                 stored()
             return None
 
-        def then(answer: Answer) -> None:
+        def then(answer: Response) -> None:
             self._in_doubt |= not (answer.ok or answer.refused or answer.code == 409)
             if answer.ok:
                 # The server may spell a value differently (1.0 as 1); that is no reason to write again.
@@ -100,4 +95,4 @@ class StoredStatus:
             {"op": "replace", "path": "/metadata/resourceVersion", "value": str(meta.version)},
             {"op": "add", "path": "/status", "value": orjson.Fragment(text)},
         ]
-        return Request(Verb.PATCH_STATUS, resource, key, encode(patch), uid=meta.uid, then=then)
+        return Request(Verb.PATCH_STATUS, resource, key, encode(patch), uid=meta.uid, on_response=then)

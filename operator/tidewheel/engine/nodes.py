@@ -3,19 +3,18 @@
 import math
 
 from tidewheel.api.instance import NodePhase
+from tidewheel.api.reasons import Cause
 from tidewheel.api.status import Failure, NodeStatus
-from tidewheel.api.values import instant, seconds, timestamp
+from tidewheel.api.values import format_time, one_line, parse_duration, parse_time
 from tidewheel.engine import attempts, launching
 from tidewheel.engine.agenda import Stage
 from tidewheel.engine.attempts import UNDER_WAY
-from tidewheel.engine.conditions import one_line
 from tidewheel.engine.definition import Definition, Step
 from tidewheel.engine.objects import Attempt, Instance, Work
-from tidewheel.engine.pods import Cause
-from tidewheel.engine.requests import encode
 from tidewheel.engine.state import State
 from tidewheel.engine.steering import PASSED_OVER, nodes_to_skip
 from tidewheel.periods.expressions import ExpressionError
+from tidewheel.ports.requests import encode
 
 Nodes = dict[str, NodeStatus]
 
@@ -80,7 +79,7 @@ def stop(state: State, attempt: Attempt) -> None:
 
 
 def ended(state: State, node: NodeStatus, phase: NodePhase, reason: str, message: str = "") -> NodeStatus:
-    result: NodeStatus = {**node, "phase": phase, "reason": reason, "finishedAt": timestamp(state.now)}
+    result: NodeStatus = {**node, "phase": phase, "reason": reason, "finishedAt": format_time(state.now)}
     result.pop("stopping", None)
     result.pop("retryAt", None)
     result.pop("message", None)
@@ -119,8 +118,8 @@ def _reach(
             return ended(state, node, NodePhase.SKIPPED, "EarlierNode", f"node {name} did not succeed")
     if skip:
         return ended(state, node, NodePhase.SKIPPED, "SkipNodes", "passed over by skipNodes")
-    if "retryAt" in node and instant(node["retryAt"]) > state.now:
-        state.agenda.wake_at(instant(node["retryAt"]), Stage.INSTANCE, instance)
+    if "retryAt" in node and parse_time(node["retryAt"]) > state.now:
+        state.agenda.wake_at(parse_time(node["retryAt"]), Stage.INSTANCE, instance)
         return node
     if instance.job.calendar and instance.job.days is None and any(step.expressions()):
         return _queued(node, Cause("JobNotReady", "its calendar is missing"))
@@ -135,7 +134,7 @@ def _reach(
         attempt = launching.launch(state, instance, definition, step, node.get("attempt", 0) + 1)
     except ExpressionError as error:
         return ended(state, node, NodePhase.FAILED, "ExpressionError", str(error))
-    return _begun(node, attempt, timestamp(state.now))
+    return _begun(node, attempt, format_time(state.now))
 
 
 def _queued(node: NodeStatus, cause: Cause) -> NodeStatus:
@@ -192,8 +191,8 @@ def _failed(state: State, step: Step, node: NodeStatus, cause: Cause) -> NodeSta
     result = ended(state, node, NodePhase.FAILED, *cause)
     if node["attempt"] <= step.retry.limit and (cause.reason != "Timeout" or step.retry.on_timeout):
         failure: Failure = {"attempt": node["attempt"], "reason": cause.reason, "message": one_line(cause.message, 200)}
-        pause = seconds(step.retry.interval)
+        pause = parse_duration(step.retry.interval)
         result["phase"] = NodePhase.RETRYING
-        result["retryAt"] = timestamp(math.ceil(state.now + pause) if pause else state.now)
+        result["retryAt"] = format_time(math.ceil(state.now + pause) if pause else state.now)
         result["failures"] = [*node.get("failures", []), failure][-_FAILURES_KEPT:]
     return result

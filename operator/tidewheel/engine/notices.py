@@ -3,11 +3,10 @@
 from tidewheel.api import labels
 from tidewheel.api.base import Invalid
 from tidewheel.api.instance import Phase
-from tidewheel.api.values import timestamp
-from tidewheel.engine.conditions import one_line
+from tidewheel.api.values import format_time, one_line
 from tidewheel.engine.objects import Instance, Job
-from tidewheel.engine.requests import EVENTS, INSTANCES, JOBS, Key, Priority, Resource, creation
 from tidewheel.engine.state import State
+from tidewheel.ports.requests import EVENTS, INSTANCES, JOBS, Key, Priority, Resource, creation
 
 _WAITS_FOR_A_PERSON = frozenset({"UpstreamFailed", "InvalidSteering"})
 
@@ -51,8 +50,8 @@ def notify(
         "reason": reason,
         "message": one_line(message),
         "count": 1,
-        "firstTimestamp": timestamp(state.now),
-        "lastTimestamp": timestamp(state.now),
+        "firstTimestamp": format_time(state.now),
+        "lastTimestamp": format_time(state.now),
         "source": {"component": "tidewheel"},
     }
     tries = iter([creation(EVENTS, event)] * 3)

@@ -13,20 +13,21 @@ from tidewheel.api.backfill import BackfillSpec
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import FINISHED, InstanceSpec, Phase
 from tidewheel.api.job import JobSpec
+from tidewheel.api.reasons import Cause
 from tidewheel.api.status import BackfillStatus, Condition, InstanceStatus
 from tidewheel.engine.blueprint import Blueprint
 from tidewheel.engine.definition import Definition
 from tidewheel.engine.intervals import Intervals
 from tidewheel.engine.meta import Meta, StoredStatus
-from tidewheel.engine.pods import BatchJob, Cause, Pod, Result
+from tidewheel.engine.pods import BatchJob, Pod, Result
 from tidewheel.engine.positions import Positions
-from tidewheel.engine.questions import Message, Trouble
 from tidewheel.engine.queues import Place, Queue
-from tidewheel.engine.requests import Key
 from tidewheel.engine.waiters import Waiters, Window
 from tidewheel.periods.calendar import WorkCalendar
 from tidewheel.periods.record import Outcome, Record
 from tidewheel.periods.timetable import Timetable
+from tidewheel.ports.connectors import Message
+from tidewheel.ports.requests import Key
 
 if TYPE_CHECKING:
     from tidewheel.engine.backfill_plan import Plan
@@ -98,7 +99,7 @@ class Stream:
     made: set[tuple[int, int]] = field(default_factory=set)  # with an instance that has no status so far
     failed: dict[Instance, None] = field(default_factory=dict)
     ends: dict[int, int] | None = None
-    trouble: Trouble | None = None
+    trouble: Cause | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -112,7 +113,7 @@ class Lookout:
     asked_at: float = 0
     next_look: float = 0
     found: bool = False
-    trouble: Trouble | None = None
+    trouble: Cause | None = None
 
 
 @dataclass(slots=True, eq=False)

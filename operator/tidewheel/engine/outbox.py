@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
-from tidewheel.engine.requests import Priority, Request
+from tidewheel.ports.requests import Priority, Request
 
 Build = Callable[[], Request | None]
 
@@ -106,7 +106,7 @@ class Outbox:
             reread.is_reread = True
             self._rereads[lane] = reread
         at_once = reread is not None and failures <= 3
-        shortest, longest = request.pauses
+        shortest, longest = request.backoff
         self._rest(lane, now, 0 if at_once else min(shortest * 2 ** min(failures - 1, 16), longest))
 
     def next_wakeup(self) -> float | None:

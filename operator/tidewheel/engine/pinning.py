@@ -8,21 +8,21 @@ from tidewheel.engine.blueprint import pinned_part
 from tidewheel.engine.definition import Definition, Step, define
 from tidewheel.engine.objects import Instance, Job
 from tidewheel.engine.readiness import CHECKING
-from tidewheel.engine.requests import (
+from tidewheel.engine.state import State
+from tidewheel.engine.workload import batch_job
+from tidewheel.ports.requests import (
     BATCH_JOBS,
     JOBS,
     REVISIONS,
-    Answer,
     Priority,
     Request,
+    Response,
     Verb,
     creation,
     deletion,
     encode,
     owner_reference,
 )
-from tidewheel.engine.state import State
-from tidewheel.engine.workload import batch_job
 
 _RECHECK = 300  # an admission policy that refused a template may have changed
 
@@ -53,14 +53,14 @@ def definition_of(state: State, instance: Instance) -> Definition | None:
     if work.definition or work.definition_lost:
         return work.definition
 
-    def then(answer: Answer) -> None:
+    def then(answer: Response) -> None:
         if work.status.get("revision") == revision:
             work.definition_lost = answer.code == 404
             if answer.ok:
                 work.definition = define(JobSpec.model_validate(answer.body["data"]))
         state.touch(Stage.INSTANCE, instance)
 
-    read = Request(Verb.GET, REVISIONS, (job.key[0], revision), then=then)
+    read = Request(Verb.GET, REVISIONS, (job.key[0], revision), on_response=then)
     state.want(("definition", instance), Priority.START, lambda: None if work.definition or instance.gone else read)
     return None
 
@@ -76,7 +76,7 @@ def _next_request(state: State, job: Job, wanted: str) -> Request | None:
     steps = _distinct_steps(blueprint.definition)
     step = steps[pinning.checked] if pinning.checked < len(steps) else None
 
-    def then(answer: Answer) -> None:
+    def then(answer: Response) -> None:
         if job.pinning is not pinning or pinning.wanted != wanted:
             return
         # A quota that is used up for now says nothing about the template.
@@ -102,11 +102,11 @@ def _next_request(state: State, job: Job, wanted: str) -> Request | None:
         assert job.meta is not None
         revision = {"metadata": metadata, "revision": job.meta.generation, "data": pinned_part(blueprint.spec)}
         request = creation(REVISIONS, revision, then)
-    request.pauses = (2, _RECHECK)
+    request.backoff = (2, _RECHECK)
     return request
 
 
-def _refusal(job: Job, step: Step | None, answer: Answer) -> Invalid:
+def _refusal(job: Job, step: Step | None, answer: Response) -> Invalid:
     if step is None:
         return Invalid("RevisionRefused", f"its ControllerRevision was refused: {answer.message}")
     where = f"nodes[{step.name}]: " if job.spec and job.spec.nodes else ""
@@ -128,7 +128,7 @@ def _delete_unused(state: State, job: Job) -> Request | None:
     if name is None:
         return None
 
-    def then(answer: Answer) -> None:
+    def then(answer: Response) -> None:
         if pinning.current == name:  # the edit was undone meanwhile, and this may have deleted its revision
             pinning.current, pinning.checked = None, 0
             pin(state, job)
@@ -138,5 +138,5 @@ def _delete_unused(state: State, job: Job) -> Request | None:
         state.touch(Stage.UPKEEP, job)
 
     request = deletion(REVISIONS, (job.key[0], name), None)
-    request.then = then
+    request.on_response = then
     return request

@@ -1,22 +1,17 @@
 """What a pod or a batch Job says about its attempt."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import Self
 
 import orjson
 
 from tidewheel.api.base import Json
-from tidewheel.api.values import instant
-from tidewheel.engine.conditions import one_line
+from tidewheel.api.reasons import Cause
+from tidewheel.api.values import one_line, parse_time
 
 _STARTING = frozenset({"ContainerCreating", "PodInitializing"})
 # The kubelet's limits on termination messages, past which it cuts them in silence.
 _MESSAGE_BYTES, _POD_MESSAGE_BYTES = 4096, 12288
-
-
-class Cause(NamedTuple):
-    reason: str
-    message: str
 
 
 @dataclass(slots=True, frozen=True)
@@ -57,7 +52,7 @@ class Pod:
             running=status.get("phase") == "Running",
             has_deadline=spec.get("activeDeadlineSeconds") == 1,
             mounts_volumes=any(not volume["name"].startswith("kube-api-access") for volume in spec.get("volumes", ())),
-            scheduled_at=instant(scheduled["lastTransitionTime"]) if scheduled.get("status") == "True" else None,
+            scheduled_at=parse_time(scheduled["lastTransitionTime"]) if scheduled.get("status") == "True" else None,
             started_at=min(starts, default=None),
             trouble=_trouble(status, scheduled),
             # The first sight of its end is the best: a later deletion must not turn a success into a failure.
@@ -87,7 +82,7 @@ class BatchJob:
                 condition["type"] in ("Complete", "Failed") and condition["status"] == "True"
                 for condition in status.get("conditions") or ()
             ),
-            podless_since=instant(status["startTime"]) if status.get("startTime") and not pods else None,
+            podless_since=parse_time(status["startTime"]) if status.get("startTime") and not pods else None,
         )
 
 
@@ -97,7 +92,7 @@ def _containers(status: Json) -> list[Json]:
 
 def _times(containers: list[Json] | None, name: str) -> list[int]:
     states = (state for container in containers or () for state in container.get("state", {}).values())
-    return [instant(state[name]) for state in states if state.get(name)]
+    return [parse_time(state[name]) for state in states if state.get(name)]
 
 
 def _trouble(status: Json, scheduled: Json) -> Cause | None:
@@ -117,7 +112,7 @@ def _result(body: Json, disruption: Json) -> Result | None:
         never_ran = deleting and not body["spec"].get("nodeName")
         return failed("PodDeleted", "its pod was deleted before it started") if never_ran else None
     ended = max(_times(status.get("containerStatuses"), "finishedAt"), default=None)
-    if disruption.get("status") == "True" and (ended is None or instant(disruption["lastTransitionTime"]) <= ended):
+    if disruption.get("status") == "True" and (ended is None or parse_time(disruption["lastTransitionTime"]) <= ended):
         return failed("Evicted", f"its pod was evicted before it ended: {disruption.get('message', '')}")
     if deleting and not _ended_before_deletion(metadata, status, ended):
         return failed("PodDeleted", "its pod was deleted before it ended")
@@ -130,11 +125,11 @@ def _ended_before_deletion(metadata: Json, status: Json, ended: int | None) -> b
         # Deletion raises the generation, and a kubelet reports no more on a pod that has ended.
         return bool(status["observedGeneration"] < metadata.get("generation", 0))
     reports = [
-        instant(entry["time"])
+        parse_time(entry["time"])
         for entry in metadata.get("managedFields", ())
         if entry.get("subresource") == "status" and entry.get("manager") == "kubelet"
     ]
-    asked = instant(metadata["deletionTimestamp"]) - int(metadata.get("deletionGracePeriodSeconds", 0))
+    asked = parse_time(metadata["deletionTimestamp"]) - int(metadata.get("deletionGracePeriodSeconds", 0))
     return ended is not None and asked > max([ended, *reports]) + 1
 
 

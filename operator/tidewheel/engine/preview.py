@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 
 from tidewheel.api.base import Json
-from tidewheel.api.values import timestamp
+from tidewheel.api.values import format_time
 from tidewheel.engine.agenda import Stage
 from tidewheel.engine.engine import Engine
 from tidewheel.engine.objects import Job
-from tidewheel.engine.requests import JOBS, OUR_RESOURCES
 from tidewheel.engine.state import Monitor, State
 from tidewheel.periods.clock import EARLIEST
+from tidewheel.ports.requests import JOBS, OUR_RESOURCES
 
 _RESOURCES = {resource.kind: resource for resource in OUR_RESOURCES}
 
@@ -21,7 +21,7 @@ def load(bodies: Iterable[Json], now: float, through: Stage = Stage.READINESS, m
     """
     engine = Engine(monitor=monitor)
     for body in bodies:
-        engine.saw(_RESOURCES[body["kind"]], body, now)
+        engine.on_object(_RESOURCES[body["kind"]], body, now)
     engine.decide(now, through)
     return engine.state
 
@@ -38,7 +38,7 @@ def _as_created(body: Json) -> Json:
         "name": name,
         "uid": f"{body['kind']}/{namespace}/{name}",
         "resourceVersion": "1",
-        "creationTimestamp": timestamp(EARLIEST),
+        "creationTimestamp": format_time(EARLIEST),
     }
     return {"kind": body["kind"], "metadata": metadata, "spec": body["spec"]}
 

@@ -3,7 +3,7 @@
 import orjson
 
 from tidewheel.api.base import Json
-from tidewheel.api.values import instant
+from tidewheel.api.values import parse_time
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 STEERING = ("confirmed", "rerun", "rerunFrom", "cancel", "forceSuccess", "ignoreDependencies", "skipNodes")
@@ -18,7 +18,7 @@ def applied_steering(body: Json) -> frozenset[str]:
 
 def set_at(body: Json, field: str) -> int | None:
     """No earlier than when this field got its value."""
-    times = [instant(entry["time"]) for entry in _managers(body["metadata"], field) if "time" in entry]
+    times = [parse_time(entry["time"]) for entry in _managers(body["metadata"], field) if "time" in entry]
     return min(times, default=None)
 
 

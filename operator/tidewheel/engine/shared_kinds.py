@@ -4,8 +4,8 @@ from tidewheel.api.status import Status, TaskGroupStatus
 from tidewheel.engine.agenda import Stage
 from tidewheel.engine.conditions import health, stamp
 from tidewheel.engine.objects import Calendar, TaskGroup
-from tidewheel.engine.requests import CALENDARS, TASK_GROUPS, Priority, Request
 from tidewheel.engine.state import SUMMARY_GAP, State
+from tidewheel.ports.requests import CALENDARS, TASK_GROUPS, Priority, Request
 
 
 def read_calendar(state: State, calendar: Calendar) -> None:

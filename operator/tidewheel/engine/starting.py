@@ -4,7 +4,7 @@ import orjson
 
 from tidewheel.api.instance import NodePhase, Phase
 from tidewheel.api.status import InstanceStatus, NodeStatus
-from tidewheel.api.values import instant, seconds, timestamp
+from tidewheel.api.values import format_time, parse_duration, parse_time
 from tidewheel.engine import attempts, gates, running
 from tidewheel.engine.agenda import Stage
 from tidewheel.engine.candidate import Candidate, Hold, object_blocker, period_blocker
@@ -12,11 +12,11 @@ from tidewheel.engine.definition import Definition
 from tidewheel.engine.launching import START_FIELDS, give_up_turn, has_turn
 from tidewheel.engine.objects import Instance, Work
 from tidewheel.engine.queues import Queue
-from tidewheel.engine.requests import encode
 from tidewheel.engine.state import State
 from tidewheel.engine.steering import in_force, one_run_steering
 from tidewheel.engine.upstream import upstreams_used
 from tidewheel.periods.record import Outcome
+from tidewheel.ports.requests import encode
 
 _LARGEST_INPUTS = 192 * 1024  # they travel in an annotation, which holds 256 KiB
 
@@ -38,10 +38,10 @@ def approach(state: State, instance: Instance, work: Work, due: int) -> Hold:
         instance.portion, instance, work.watching,
     )  # fmt: skip
     if since := work.status.pop("waitingForObjectsSince", None):
-        run.reached_objects = instant(since)
+        run.reached_objects = parse_time(since)
     hold = gates.first_objection(state, run)
     if hold and hold.reason == "Object" and run.reached_objects:
-        work.status["waitingForObjectsSince"] = timestamp(run.reached_objects)
+        work.status["waitingForObjectsSince"] = format_time(run.reached_objects)
     if hold and run.decision and hold.phase in (Phase.SUCCEEDED, Phase.SKIPPED):
         _note_inputs(work.status, run)
         work.status.pop("nodes", None)
@@ -84,11 +84,11 @@ def _superseded(state: State, instance: Instance) -> Hold | None:
 def _expired(state: State, instance: Instance, work: Work, due: int) -> Hold | None:
     job = instance.job
     setting = job.spec and job.spec.expire_after
-    limit = None if setting == "Never" else seconds(setting) if setting else state.settings.expire_after
+    limit = None if setting == "Never" else parse_duration(setting) if setting else state.settings.expire_after
     if limit is None:
         return None
     if "requestedAt" in work.status:
-        asked = instant(work.status["requestedAt"])
+        asked = parse_time(work.status["requestedAt"])
     else:
         asked = job.meta.created if instance.live and job.meta else instance.meta.created
     expiry = max(due, asked) + limit + 1
@@ -141,7 +141,7 @@ def _start(state: State, instance: Instance, work: Work, run: Candidate) -> Hold
         return Hold(Phase.FAILED, "InvalidOutputs", "the upstream outputs that it reads exceed 192 KiB; write less")
     status = work.status = waiting.copy()
     _note_inputs(status, run)
-    status["revision"], status["startedAt"] = str(instance.job.pinning.current), timestamp(state.now)
+    status["revision"], status["startedAt"] = str(instance.job.pinning.current), format_time(state.now)
     status["nodes"] = _kept_nodes(instance, waiting, run, definition)
     work.definition = definition
     hold = running.carry_on(state, instance, work, definition)
@@ -154,7 +154,7 @@ def _start(state: State, instance: Instance, work: Work, run: Candidate) -> Hold
     work.seat = queue_of(instance)
     give_up_turn(instance, work.seat)
     work.seat.hold(instance)
-    state.monitor.started(instance, state.now - instant(status["dueTime"]) if instance.live else None)
+    state.monitor.started(instance, state.now - parse_time(status["dueTime"]) if instance.live else None)
     for upstream in instance.job.upstreams:
         state.touch(Stage.UPKEEP, upstream)  # it may have kept an instance for this run
     return hold

@@ -8,9 +8,10 @@ from typing import Any
 from tidewheel.engine.agenda import Agenda, Stage
 from tidewheel.engine.objects import Attempt, Backfill, Calendar, Instance, Job, Lookout, Owed, TaskGroup, Work
 from tidewheel.engine.outbox import Build, Outbox
-from tidewheel.engine.questions import Question
 from tidewheel.engine.queues import Queue
-from tidewheel.engine.requests import (
+from tidewheel.engine.waiters import Waiters, Window
+from tidewheel.ports.connectors import ConnectorRequest
+from tidewheel.ports.requests import (
     BACKFILLS,
     BATCH_JOBS,
     CALENDARS,
@@ -22,7 +23,6 @@ from tidewheel.engine.requests import (
     Priority,
     Resource,
 )
-from tidewheel.engine.waiters import Waiters, Window
 
 # The least time between two writes of a status that sums up many instances.
 SUMMARY_GAP = 1.0
@@ -77,7 +77,7 @@ class State:
             TASK_GROUPS: self.groups,
             BACKFILLS: self.backfills,
         }
-        self.questions: deque[Question] = deque()
+        self.questions: deque[ConnectorRequest] = deque()
         self.lookouts: dict[tuple[Key, str, int], Lookout] = {}
         self.rewired: dict[Job, None] = {}  # Jobs whose dependencies have not been searched for cycles
         self.name_waiters: dict[Key, Job] = {}  # Jobs that wait for an abandoned instance's name

@@ -4,10 +4,10 @@ from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.api.instance import FINISHED, InstanceSpec, NodePhase, Phase
 from tidewheel.api.status import InstanceStatus, RunRecord, Steering
-from tidewheel.api.values import timestamp
+from tidewheel.api.values import format_time
 from tidewheel.engine.objects import Instance, Work
-from tidewheel.engine.requests import encode
 from tidewheel.engine.state import State
+from tidewheel.ports.requests import encode
 
 AT_REST = FINISHED | {Phase.PAUSED}
 ONE_RUN = ("ignoreDependencies", "skipNodes", "rerunFrom")
@@ -40,12 +40,12 @@ def turn_to_next_run(state: State, instance: Instance, work: Work) -> None:
 
 def _next_status(last: InstanceStatus, run: int, now: float) -> InstanceStatus:
     steering = last.get("steering", {})
-    facts: Json = {**last, **steering, "finishedAt": last.get("finishedAt") or timestamp(now)}
+    facts: Json = {**last, **steering, "finishedAt": last.get("finishedAt") or format_time(now)}
     record: RunRecord = {name: facts[name] for name in RunRecord.__annotations__ if name in facts}  # type: ignore[assignment]
     status: InstanceStatus = {
         "run": run,
         "phase": Phase.WAITING,
-        "requestedAt": timestamp(now),
+        "requestedAt": format_time(now),
         "previousRuns": [*last.get("previousRuns", []), record][-_RUNS_KEPT:],
         "conditions": last.get("conditions", []),
         "observedGeneration": last.get("observedGeneration", 0),

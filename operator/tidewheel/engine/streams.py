@@ -7,20 +7,20 @@ import math
 
 from tidewheel.api import labels
 from tidewheel.api.base import Json
+from tidewheel.api.reasons import Cause
 from tidewheel.api.status import TriggerStatus
 from tidewheel.api.trigger import Trigger
-from tidewheel.api.values import seconds, timestamp
+from tidewheel.api.values import format_time, one_line, parse_duration
 from tidewheel.engine import notices
 from tidewheel.engine.agenda import Stage
-from tidewheel.engine.conditions import one_line
 from tidewheel.engine.making import free_name, instance_creation
 from tidewheel.engine.messages import event_of
 from tidewheel.engine.objects import Instance, Job, Stream
 from tidewheel.engine.positions import Positions
-from tidewheel.engine.questions import Hangup, Message, Poll, Polled, Source, Trouble
-from tidewheel.engine.requests import JOBS, Priority, Request
 from tidewheel.engine.state import State
 from tidewheel.engine.stream_instances import note_instance
+from tidewheel.ports.connectors import CloseStreamRequest, Message, PollRequest, PollResult, StreamSource
+from tidewheel.ports.requests import JOBS, Priority, Request
 
 _PAUSE_AFTER_TROUBLE = 5
 _YEAR_3000 = 32_503_680_000
@@ -30,7 +30,7 @@ def read_trigger(state: State, job: Job, *, reborn: bool) -> None:
     trigger = job.spec.trigger if job.spec and job.exists else None
     if job.stream and (reborn or (job.spec and trigger is None)):
         job.stream = None
-        state.questions.append(Hangup(job.key))
+        state.questions.append(CloseStreamRequest(job.key))
     if job.stream is None and job.exists and (trigger or job.spec is None):
         stored: TriggerStatus = job.stored.read().get("trigger", {}) if reborn else {}
         if trigger or stored:
@@ -96,19 +96,23 @@ def status_of(job: Job) -> TriggerStatus | None:
     return status
 
 
-def _source(job: Job, trigger: Trigger) -> Source:
+def _source(job: Job, trigger: Trigger) -> StreamSource:
     namespace, group = job.key[0], f"tidewheel.{job.key[0]}.{job.name}"
     if kafka := trigger.kafka:
-        return Source("kafka", (namespace, kafka.connection), kafka.topic, kafka.consumer_group or group)
+        return StreamSource("kafka", (namespace, kafka.connection), kafka.topic, kafka.consumer_group or group)
     assert trigger.dis is not None
-    return Source("dis", (namespace, trigger.dis.connection), trigger.dis.stream, trigger.dis.consumer_group or group)
+    return StreamSource(
+        "dis", (namespace, trigger.dis.connection), trigger.dis.stream, trigger.dis.consumer_group or group
+    )
 
 
 def _holder(job: Job, trigger: Trigger) -> Instance | None:
     return next(iter(job.stream.failed), None) if job.stream and trigger.on_failure == "Suspend" else None
 
 
-def _make(state: State, job: Job, stream: Stream, position: tuple[int, int], message: Message, source: Source) -> None:
+def _make(
+    state: State, job: Job, stream: Stream, position: tuple[int, int], message: Message, source: StreamSource
+) -> None:
     def build() -> Request | None:
         if job.stream is not stream or stream.inbox.get(position) is not message or not job.exists:
             return None
@@ -118,7 +122,7 @@ def _make(state: State, job: Job, stream: Stream, position: tuple[int, int], mes
             state, job, (labels.instance_name(job.name, suffix), labels.spare_instance_name(job.name, suffix, 0))
         )
         sent = message.timestamp if message.timestamp and 0 < message.timestamp < _YEAR_3000 else state.now
-        spec = {"planTime": timestamp(sent), "event": event_of(message, source, digest)}
+        spec = {"planTime": format_time(sent), "event": event_of(message, source, digest)}
         parts: Json = {"labels": {labels.ORIGIN: labels.FROM_EVENT}, "spec": spec}
         return instance_creation(state, job, name, parts) if name else None
 
@@ -133,15 +137,15 @@ def _poll(state: State, job: Job, stream: Stream, trigger: Trigger, most: int) -
     commit = {partition: stored.position(partition) for partition in stored.done if stored.digest == positions.digest}
     passing = trigger.start_from == "Latest" and job.spec is not None and job.spec.suspend
 
-    def then(reply: Polled | Trouble) -> None:
+    def then(reply: PollResult | Cause) -> None:
         if job.stream:
             job.stream.polling = False
         state.touch(Stage.UPKEEP, job)
         if job.stream is not stream:
             return
-        interval = max(seconds(trigger.poll_interval), 0.1)
+        interval = max(parse_duration(trigger.poll_interval), 0.1)
         stream.has_more, stream.next_poll = False, state.now + interval
-        if isinstance(reply, Trouble):
+        if isinstance(reply, Cause):
             stream.trouble, stream.next_poll = reply, state.now + _PAUSE_AFTER_TROUBLE
         elif reply.stream_id != stream.positions.stream_id:
             _begin(state, job, stream, reply, passing)
@@ -151,10 +155,10 @@ def _poll(state: State, job: Job, stream: Stream, trigger: Trigger, most: int) -
             stream.next_poll = 0
 
     stream.polling = True
-    state.questions.append(Poll(job.key, _source(job, trigger), positions.stream_id, starts, most, commit, then))
+    state.questions.append(PollRequest(job.key, _source(job, trigger), positions.stream_id, starts, most, commit, then))
 
 
-def _begin(state: State, job: Job, stream: Stream, reply: Polled, passing: bool) -> None:
+def _begin(state: State, job: Job, stream: Stream, reply: PollResult, passing: bool) -> None:
     """A first start takes only new messages; a stream that was created again, all that it holds."""
     old = stream.positions
     unread = sum(old.left(partition, end) for partition, end in (stream.ends or {}).items()) - len(stream.made)
@@ -170,10 +174,10 @@ def _begin(state: State, job: Job, stream: Stream, reply: Polled, passing: bool)
         stream.positions.add(partition, -1, (extent.end if old.stream_id is None else extent.earliest) - 1)
     for instance in job.instances:
         note_instance(instance)
-    _take(stream, Polled(reply.stream_id, reply.extents, [], {}), {}, 0, passing)
+    _take(stream, PollResult(reply.stream_id, reply.extents, [], {}), {}, 0, passing)
 
 
-def _take(stream: Stream, reply: Polled, starts: dict[int, int], most: int, passing: bool) -> None:
+def _take(stream: Stream, reply: PollResult, starts: dict[int, int], most: int, passing: bool) -> None:
     positions, stream.trouble = stream.positions, None
     if stream.resumed_at and not passing and positions.passing_from:
         stream.unsure = {
@@ -217,7 +221,7 @@ def _came_just_before_resuming(stream: Stream, message: Message) -> bool:
     )
 
 
-def _lost(cause: str) -> Trouble:
-    return Trouble(
+def _lost(cause: str) -> Cause:
+    return Cause(
         "PositionLost", f"{cause}; to go on without them, set startFrom: Latest, suspend the Job and resume it"
     )

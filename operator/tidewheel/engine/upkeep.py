@@ -4,7 +4,7 @@ from typing import cast
 
 from tidewheel.api.base import Invalid
 from tidewheel.api.status import JobStatus
-from tidewheel.api.values import timestamp
+from tidewheel.api.values import format_time
 from tidewheel.engine import backlog, notices, pinning, retention, streams
 from tidewheel.engine.agenda import Stage
 from tidewheel.engine.conditions import Fact, health, stamp
@@ -12,9 +12,9 @@ from tidewheel.engine.falling_due import next_period
 from tidewheel.engine.objects import Job
 from tidewheel.engine.positions import Positions
 from tidewheel.engine.readiness import CHECKING
-from tidewheel.engine.requests import JOBS, Priority, Request
 from tidewheel.engine.state import SUMMARY_GAP, State
 from tidewheel.periods.clock import local_text
+from tidewheel.ports.requests import JOBS, Priority, Request
 
 
 def upkeep(state: State, job: Job) -> None:
@@ -97,7 +97,7 @@ def _status(state: State, job: Job) -> JobStatus:
     if upcoming is not None and record.timetable:
         status["nextPlanTime"] = local_text(upcoming, record.timetable.zone)
     if terms:
-        status["since"], status["through"] = timestamp(record.created), timestamp(record.through)
+        status["since"], status["through"] = format_time(record.created), format_time(record.through)
         status["suspended"] = terms.suspended
         if terms.recurrence:
             status["recurrence"] = terms.recurrence

@@ -9,8 +9,8 @@ import orjson
 from yarl import URL
 
 from tidewheel.api.base import Invalid, Json
-from tidewheel.engine.requests import Answer, Key, Request, Resource, Verb
 from tidewheel.kube.credentials import Credentials
+from tidewheel.ports.requests import Key, Request, Resource, Response, Verb
 
 _JSON = {"Content-Type": "application/json"}
 _CALLS = {
@@ -27,7 +27,7 @@ _PAGE = 2000
 
 
 class ApiError(Invalid):
-    def __init__(self, answer: Answer) -> None:
+    def __init__(self, answer: Response) -> None:
         super().__init__(str(answer.body.get("reason") or "ApiError"), answer.message)
         self.code = answer.code
 
@@ -50,7 +50,7 @@ class Client:
         url = self._server.with_path(self._server.path.rstrip("/") + path)
         return url.with_query(query) if query else url
 
-    async def send(self, request: Request, timeout: int = 30) -> Answer:
+    async def send(self, request: Request, timeout: int = 30) -> Response:
         """Never raises for what the server or the network does: no answer is an answer with code 0."""
         method, headers = _CALLS[request.verb]
         path = path_of(request.resource, (request.key[0], "") if request.verb is Verb.CREATE else request.key)
@@ -84,7 +84,7 @@ class Client:
 
     async def _call(
         self, method: str, path: str, query: dict[str, str] | None, body: bytes | None, headers: Json, timeout: int
-    ) -> Answer:
+    ) -> Response:
         # The server gives up at the same time, so that a write cannot land long after we have stopped waiting.
         url = self.url(path, {**(query or {}), "timeout": f"{timeout}s"})
         limit = aiohttp.ClientTimeout(timeout, ceil_threshold=3600)
@@ -92,7 +92,7 @@ class Client:
             async with self.session.request(method, url, data=body, headers=headers, timeout=limit) as response:
                 data = await response.read()
         except (aiohttp.ClientError, OSError, Invalid) as error:
-            return Answer(0, {"message": f"no answer from {self._server}: {str(error) or 'timed out'}"})
+            return Response(0, {"message": f"no answer from {self._server}: {str(error) or 'timed out'}"})
         try:
             content = orjson.loads(data)
         except orjson.JSONDecodeError:
@@ -100,7 +100,7 @@ class Client:
         if response.status == 429:
             wait = response.headers.get("Retry-After", "")
             content["retryAfter"] = int(wait) if wait.isdecimal() else 1
-        return Answer(response.status, content)
+        return Response(response.status, content)
 
 
 @asynccontextmanager

@@ -7,8 +7,8 @@ import aiohttp
 import orjson
 
 from tidewheel.api.base import Json
-from tidewheel.engine.requests import Answer, Resource
 from tidewheel.kube.client import ApiError, Client, path_of
+from tidewheel.ports.requests import Resource, Response
 
 # The API server sends a bookmark every minute.
 _LIMITS = aiohttp.ClientTimeout(total=None, sock_connect=10, sock_read=70)
@@ -21,7 +21,7 @@ async def watch(
     query = {"watch": "true", "allowWatchBookmarks": "true", "labelSelector": selector, "resourceVersion": version}
     async with client.session.get(client.url(path_of(resource, (namespace, "")), query), timeout=_LIMITS) as response:
         if response.status != 200:
-            raise ApiError(Answer(response.status, {"message": (await response.text())[:400]}))
+            raise ApiError(Response(response.status, {"message": (await response.text())[:400]}))
         yield response
 
 
@@ -36,4 +36,4 @@ async def batches(content: aiohttp.StreamReader) -> AsyncIterator[tuple[list[Jso
             changes = [event for event in events if event["type"] != "BOOKMARK"]
             yield changes, events[-1]["object"]["metadata"]["resourceVersion"]
         if error:
-            raise ApiError(Answer(error.get("code", 500), error))
+            raise ApiError(Response(error.get("code", 500), error))

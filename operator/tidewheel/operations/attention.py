@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import Phase
-from tidewheel.engine.requests import BACKFILLS, CALENDARS, INSTANCES, JOBS, TASK_GROUPS, Resource
 from tidewheel.operations.cluster import Cluster, Source
 from tidewheel.operations.explaining import Explainer, Explanation
 from tidewheel.operations.reading import OVERDUE, job_key, key_of, not_ready, phase_of, plan_instant
 from tidewheel.operations.selecting import instance_labels, job_labels, matcher
 from tidewheel.operations.snapshot import Snapshot
+from tidewheel.ports.requests import BACKFILLS, CALENDARS, INSTANCES, JOBS, TASK_GROUPS, Resource
 
 # Gravest first.
 PROBLEMS = ("NotReady", "Failed", "Paused", "Unconfirmed", "Blocked", "Late")

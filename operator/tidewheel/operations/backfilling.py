@@ -12,11 +12,10 @@ from tidewheel.api import labels
 from tidewheel.api.backfill import BackfillSpec
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import FINISHED, Phase
-from tidewheel.api.values import instant
+from tidewheel.api.values import parse_time
 from tidewheel.engine.backfill_plan import Plan, Share, left_stale, make_plan
 from tidewheel.engine.backfills import undeclared_parameters
 from tidewheel.engine.objects import Job
-from tidewheel.engine.requests import BACKFILLS, INSTANCES, JOBS, Key
 from tidewheel.operations.cluster import Cluster, Source, not_found, require
 from tidewheel.operations.periods import period_named
 from tidewheel.operations.reading import key_of, not_ready, phase_of
@@ -24,6 +23,7 @@ from tidewheel.operations.records import dependants_by_job, load, reachable
 from tidewheel.operations.steering import RunOptions
 from tidewheel.periods.clock import local_text
 from tidewheel.periods.record import Outcome
+from tidewheel.ports.requests import BACKFILLS, INSTANCES, JOBS, Key
 
 _MOST_RANGES = 100
 
@@ -134,7 +134,7 @@ async def _ended_period(source: Source, key: Key) -> tuple[Key, str, bool]:
     outcome = period.segment.outcome
     if (phase_of(instance) not in FINISHED) if instance else outcome is Outcome.PENDING:
         raise Invalid("WrongPhase", f"{key[1]} has not ended, so its dependants still wait for it")
-    if instant(period.plan_time) > time.time():
+    if parse_time(period.plan_time) > time.time():
         raise Invalid("WrongPhase", f"{key[1]} lies in the future, where a Backfill does not reach; rerun it alone")
     return period.job.key, period.plan_time, phase_of(instance) == Phase.SUCCEEDED if instance else outcome.is_success
 

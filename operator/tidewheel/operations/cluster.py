@@ -12,8 +12,8 @@ import orjson
 from tidewheel.api import labels
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import Phase
-from tidewheel.engine.requests import INSTANCES, Answer, Key, Request, Resource, Verb, creation, encode
 from tidewheel.kube.client import ApiError, Client, path_of
+from tidewheel.ports.requests import INSTANCES, Key, Request, Resource, Response, Verb, creation, encode
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -147,15 +147,15 @@ class Cluster:
                 if not response.ok:
                     data = await response.read()
                     said = orjson.loads(data) if response.content_type == "application/json" else {}
-                    raise ApiError(Answer(response.status, said))
+                    raise ApiError(Response(response.status, said))
                 yield response.content
         except (aiohttp.ClientError, TimeoutError) as error:
             raise ApiError(
-                Answer(0, {"message": f"no answer from {url.origin()}: {str(error) or 'timed out'}"})
+                Response(0, {"message": f"no answer from {url.origin()}: {str(error) or 'timed out'}"})
             ) from None
 
 
-def _body(resource: Resource, answer: Answer) -> Json:
+def _body(resource: Resource, answer: Response) -> Json:
     if not answer.ok:
         raise _without_crds(resource, ApiError(answer))
     return answer.body

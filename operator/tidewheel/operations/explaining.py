@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 
 from tidewheel.api.base import Json
 from tidewheel.api.instance import FINISHED, NodePhase, Phase
-from tidewheel.api.values import instant
+from tidewheel.api.values import parse_time
 from tidewheel.engine.intervals import Intervals
 from tidewheel.engine.objects import Job
-from tidewheel.engine.requests import BACKFILLS, INSTANCES, JOBS, TASK_GROUPS, Key
 from tidewheel.kube.client import ApiError
 from tidewheel.operations import remedies
 from tidewheel.operations.cluster import Source
@@ -25,6 +24,7 @@ from tidewheel.operations.reading import (
     row,
 )
 from tidewheel.operations.remedies import Remedy
+from tidewheel.ports.requests import BACKFILLS, INSTANCES, JOBS, TASK_GROUPS, Key
 
 
 @dataclass
@@ -144,7 +144,7 @@ class Explainer:
         for backfill in await self._source.every(BACKFILLS, period["namespace"]):
             for entry in backfill["status"].get("jobs", ()):
                 remaining = Intervals.parse(entry.get("remaining", ()))
-                if entry["name"] == period["job"] and instant(period["planTime"]) in remaining:
+                if entry["name"] == period["job"] and parse_time(period["planTime"]) in remaining:
                     return _backfill_link(backfill)
         return None
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from tidewheel.api import labels
 from tidewheel.api.base import Json
-from tidewheel.engine.requests import PODS, Key
 from tidewheel.operations.cluster import Cluster, checked_name
 from tidewheel.operations.reading import key_of
+from tidewheel.ports.requests import PODS, Key
 
 
 @dataclass(frozen=True, order=True)

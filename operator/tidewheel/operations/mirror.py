@@ -5,12 +5,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from tidewheel.api.base import Invalid, Json
-from tidewheel.engine.requests import OUR_RESOURCES, Resource
 from tidewheel.kube.client import ApiError
 from tidewheel.kube.watching import batches
 from tidewheel.operations.cluster import Cluster
 from tidewheel.operations.reading import key_of
 from tidewheel.operations.snapshot import Snapshot
+from tidewheel.ports.requests import OUR_RESOURCES, Resource
 
 _PAUSE = 3  # before trying again; also how often a kind that may be listed and not watched is listed
 _WATCH_SECONDS = 240

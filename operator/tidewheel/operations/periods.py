@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import Phase
-from tidewheel.api.values import instant
+from tidewheel.api.values import parse_time
 from tidewheel.engine.linking import period_name, period_names
 from tidewheel.engine.objects import Job
-from tidewheel.engine.requests import INSTANCES, JOBS, Key
 from tidewheel.engine.survey import ENDINGS
 from tidewheel.operations import remedies
 from tidewheel.operations.cluster import Source, not_found
@@ -20,6 +19,7 @@ from tidewheel.operations.records import load_job
 from tidewheel.periods.clock import DAY, local_text, parse_stamp, zone
 from tidewheel.periods.record import Outcome, Segment
 from tidewheel.periods.windows import match
+from tidewheel.ports.requests import INSTANCES, JOBS, Key
 
 _PERIOD_NAME = re.compile(r"(?P<stem>.+)-(?P<stamp>\d{8}-\d{4}b?)(?P<hash>-[0-9a-f]{8})?")
 NOT_RUN = "NotRun"  # a period from before its Job was created
@@ -130,7 +130,7 @@ async def link_of_blocker(source: Source, blocker: Json, waiter: Json, loaded: d
         return loaded[key]
 
     job = await job_at((blocker["namespace"], blocker["job"]))
-    segment = job.record.at(instant(blocker["planTime"]), extended=True) if job else None
+    segment = job.record.at(parse_time(blocker["planTime"]), extended=True) if job else None
     if job is None or segment is None:
         return Link({**blocker, "phase": "Missing", "reason": "", "message": "its Job no longer has this period"})
     last_needed = None
@@ -144,7 +144,7 @@ def _last_needed(job: Job | None, waiter: Json, upstream: Job) -> int | None:
     """The end of the waiter's window, so that one Backfill mends all of it."""
     if job is None or job.spec is None or job.record.timetable is None:
         return None
-    plan_time = instant(waiter["status"]["planTime"])
+    plan_time = parse_time(waiter["status"]["planTime"])
     ends = (
         match(dependency, job.record.timetable, plan_time, upstream.record).last
         for dependency in job.spec.dependencies

@@ -6,10 +6,10 @@ from contextlib import suppress
 from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.api.instance import FINISHED, Phase
-from tidewheel.api.values import instant
-from tidewheel.engine.meta import key_of as key_of
+from tidewheel.api.values import parse_time
 from tidewheel.engine.provenance import applied_steering
-from tidewheel.engine.requests import Key
+from tidewheel.ports.requests import Key
+from tidewheel.ports.requests import key_of as key_of
 
 OVERDUE = "Overdue"
 _OVERDUE_AFTER = 120
@@ -72,11 +72,13 @@ def _is_overdue(instance: Json) -> bool:
     # The operator writes no status for its own instances while their due time is their plan time.
     its_own = instance["spec"].get("planTime") if labels.ORIGIN in metadata.get("labels", ()) else None
     due = instance["status"].get("dueTime") or its_own or metadata["creationTimestamp"]
-    return max(plan_instant({"planTime": due}), instant(metadata["creationTimestamp"])) < time.time() - _OVERDUE_AFTER
+    return (
+        max(plan_instant({"planTime": due}), parse_time(metadata["creationTimestamp"])) < time.time() - _OVERDUE_AFTER
+    )
 
 
 def plan_instant(shown: Json) -> int:
     """For putting rows in order. Until the operator has read it, a plan time is whatever its author wrote."""
     with suppress(ValueError):
-        return instant(shown["planTime"]) if "planTime" in shown else 0
+        return parse_time(shown["planTime"]) if "planTime" in shown else 0
     return 0

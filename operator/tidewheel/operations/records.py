@@ -9,9 +9,9 @@ from tidewheel.api.base import Json
 from tidewheel.engine import preview
 from tidewheel.engine.agenda import Stage
 from tidewheel.engine.objects import Job
-from tidewheel.engine.requests import CALENDARS, JOBS, Key
 from tidewheel.operations.cluster import Source
 from tidewheel.operations.reading import key_of
+from tidewheel.ports.requests import CALENDARS, JOBS, Key
 
 
 async def load(source: Source, jobs: Sequence[Json], with_instances: Sequence[Key] = ()) -> dict[Key, Job]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from tidewheel.api.base import Json
-from tidewheel.engine.requests import Key, encode
+from tidewheel.ports.requests import Key, encode
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection, Mapping
 
 from tidewheel.api import labels
 from tidewheel.api.base import Invalid, Json
-from tidewheel.engine.requests import JOBS
 from tidewheel.operations.cluster import Cluster
 from tidewheel.operations.reading import job_key, key_of, phase_of
+from tidewheel.ports.requests import JOBS
 
 Labels = Mapping[str, str]
 

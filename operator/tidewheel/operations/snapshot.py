@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from tidewheel.api.base import Invalid, Json
-from tidewheel.engine.requests import INSTANCES, Key, Resource
 from tidewheel.operations.cluster import Cluster
 from tidewheel.operations.reading import job_key, key_of
+from tidewheel.ports.requests import INSTANCES, Key, Resource
 
 
 class Snapshot:

@@ -11,7 +11,6 @@ from tidewheel.api.instance import FINISHED, Phase
 from tidewheel.api.job import JobSpec
 from tidewheel.engine.definition import define
 from tidewheel.engine.provenance import applied_steering
-from tidewheel.engine.requests import INSTANCES, JOBS, Key, owner_reference
 from tidewheel.engine.steering import AT_REST
 from tidewheel.kube.client import ApiError
 from tidewheel.operations.cluster import Cluster, not_found, require
@@ -20,6 +19,7 @@ from tidewheel.operations.reading import ignored_steering, is_between_runs, job_
 from tidewheel.operations.waiting import operator_answer
 from tidewheel.periods.clock import local_text, parse_bound
 from tidewheel.periods.record import Outcome
+from tidewheel.ports.requests import INSTANCES, JOBS, Key, owner_reference
 
 _TRIES = 8
 

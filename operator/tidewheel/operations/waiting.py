@@ -5,11 +5,11 @@ import time
 from collections.abc import AsyncIterator, Callable
 
 from tidewheel.api.base import Invalid, Json
-from tidewheel.engine.requests import INSTANCES, Key, Resource
 from tidewheel.engine.steering import AT_REST
 from tidewheel.kube.client import ApiError
 from tidewheel.operations.cluster import Cluster, not_found
 from tidewheel.operations.reading import is_between_runs, key_of
+from tidewheel.ports.requests import INSTANCES, Key, Resource
 
 _PATIENCE = 60  # with the operator, and with an API server that does not answer
 

@@ -9,7 +9,7 @@ from itertools import pairwise
 from operator import attrgetter
 
 from tidewheel.api.base import Invalid, Json
-from tidewheel.api.values import instant
+from tidewheel.api.values import parse_time
 from tidewheel.periods.calendar import WorkCalendar
 from tidewheel.periods.clock import local_text
 from tidewheel.periods.timetable import Timetable, timetable
@@ -207,8 +207,8 @@ class History:
             timetables = [bind(recurrence, lookup) for recurrence in status.get("recurrences") or ()]
             spans = [
                 Segment(
-                    instant(entry["from"]),
-                    instant(entry["to"]),
+                    parse_time(entry["from"]),
+                    parse_time(entry["to"]),
                     Outcome(entry["outcome"]) if key == "history" else Outcome.PENDING,
                     timetables[entry["recurrence"]],
                 )

@@ -3,7 +3,7 @@
 from tidewheel.api.base import Json
 from tidewheel.api.instance import FINISHED, Phase
 from tidewheel.api.kinds import KINDS
-from tidewheel.engine.requests import BACKFILLS, INSTANCES, OUR_RESOURCES, Resource
+from tidewheel.ports.requests import BACKFILLS, INSTANCES, OUR_RESOURCES, Resource
 
 _STATUS_DEFAULTS = {
     resource: kind.status_default for resource in OUR_RESOURCES for kind in KINDS if kind.name == resource.kind

@@ -8,12 +8,11 @@ from tidewheel.api import kinds, labels
 from tidewheel.api.base import Json
 from tidewheel.api.instance import FINISHED, Phase
 from tidewheel.api.manifests import Manifest
-from tidewheel.api.values import instant
+from tidewheel.api.values import parse_time
 from tidewheel.engine.linking import period_name
-from tidewheel.engine.meta import key_of
-from tidewheel.engine.requests import BACKFILLS, INSTANCES, Key, Resource
 from tidewheel.engine.state import State
 from tidewheel.periods.record import Outcome
+from tidewheel.ports.requests import BACKFILLS, INSTANCES, Key, Resource, key_of
 from tidewheel.simulator import past
 from tidewheel.simulator.runs import Run
 from tidewheel.simulator.store import Refused
@@ -101,14 +100,14 @@ class Forecast:
             return
         run = self._run_of(new, status["run"])
         if run.due_time is None:
-            run.plan_time = instant(status["planTime"]) if "planTime" in status else self._first
-            run.due_time = instant(status["dueTime"]) if "dueTime" in status else run.plan_time
+            run.plan_time = parse_time(status["planTime"]) if "planTime" in status else self._first
+            run.due_time = parse_time(status["dueTime"]) if "dueTime" in status else run.plan_time
         entered = status["phase"] != run.phase
         run.phase, run.reason, run.message = status["phase"], status.get("reason"), status["message"]
         run.late = status.get("late", False)
         run.follow_waits(status, self._world.now)
         if run.phase in FINISHED:
-            run.finished = instant(status["finishedAt"])
+            run.finished = parse_time(status["finishedAt"])
             self._unfinished.pop(key_of(new), None)
         elif run.plan_time <= self._last:
             self._unfinished[key_of(new)] = new

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from tidewheel.api.base import Json
-from tidewheel.api.values import timestamp
+from tidewheel.api.values import format_time
 
 APPLIER = "git"
 
@@ -49,7 +49,7 @@ def _with_owners(body: Json, owners: dict[str, list[str]], writer: str, fields: 
         {
             "manager": manager,
             "operation": "Apply" if manager == APPLIER else "Update",
-            "time": timestamp(now) if manager == writer else times[manager],
+            "time": format_time(now) if manager == writer else times[manager],
             "fieldsV1": {"f:spec": {f"f:{field}": {} for field in owned}},
         }
         for manager, owned in {**owners, writer: list(fields)}.items()

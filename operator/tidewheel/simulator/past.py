@@ -3,13 +3,13 @@
 from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.api.instance import NodePhase, Phase
-from tidewheel.api.values import timestamp
+from tidewheel.api.values import format_time
 from tidewheel.engine.linking import period_name
 from tidewheel.engine.objects import Job
-from tidewheel.engine.requests import INSTANCES, JOBS
 from tidewheel.periods.clock import EARLIEST, local_text
 from tidewheel.periods.record import Outcome, Record
 from tidewheel.periods.windows import match
+from tidewheel.ports.requests import INSTANCES, JOBS
 from tidewheel.simulator.store import Store
 
 
@@ -20,7 +20,7 @@ def record_successes(store: Store, job: Job, first: int) -> None:
     record = Record(job.record.timetable, EARLIEST, EARLIEST)
     record.fill(EARLIEST, first - 1, Outcome.SUCCEEDED)
     terms = {"recurrence": job.terms.recurrence, "suspended": job.terms.suspended}
-    status = {"since": timestamp(EARLIEST), "through": timestamp(first - 1), **terms, **record.dump()}
+    status = {"since": format_time(EARLIEST), "through": format_time(first - 1), **terms, **record.dump()}
     store.update_status(JOBS, {**store.get(JOBS, job.key), "status": status})
 
 
@@ -45,7 +45,7 @@ def _leave_instance(store: Store, job: Job, plan_time: int, outputs: Json) -> No
         return
     metadata = {"namespace": job.key[0], "name": name, "finalizers": [labels.FINALIZER]}
     body = store.create(INSTANCES, {"metadata": metadata, "spec": {"job": job.name, "planTime": written}})
-    ended = {"reason": "Completed", "finishedAt": timestamp(plan_time)}
+    ended = {"reason": "Completed", "finishedAt": format_time(plan_time)}
     nodes = {"main": {"phase": NodePhase.SUCCEEDED, **ended, "outputs": outputs}}
     run = {"observedGeneration": 1, "run": 1, "planTime": written, "revision": "earlier", "nodes": nodes}
     store.update_status(INSTANCES, {**body, "status": {"phase": Phase.SUCCEEDED, **ended, **run}})

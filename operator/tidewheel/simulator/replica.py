@@ -5,9 +5,8 @@ from enum import Enum, auto
 
 from tidewheel.api.base import Json
 from tidewheel.engine.engine import Engine
-from tidewheel.engine.meta import key_of
-from tidewheel.engine.questions import Hangup, Look, Poll
-from tidewheel.engine.requests import WATCHED, Answer, Request, Resource
+from tidewheel.ports.connectors import CloseStreamRequest, ObjectExistsRequest, PollRequest
+from tidewheel.ports.requests import WATCHED, Request, Resource, Response, key_of
 from tidewheel.simulator.clock import Clock
 from tidewheel.simulator.outside import Outside
 from tidewheel.simulator.server import Server
@@ -26,9 +25,9 @@ class Mishap(Enum):
 
 
 _UNSERVED = {
-    Mishap.LOST_REQUEST: Answer(0, {"message": "timed out"}),
-    Mishap.SERVER_ERROR: Answer(500, {"message": "internal error"}),
-    Mishap.CONFLICT: Answer(409, {"message": "the object has been modified"}),
+    Mishap.LOST_REQUEST: Response(0, {"message": "timed out"}),
+    Mishap.SERVER_ERROR: Response(500, {"message": "internal error"}),
+    Mishap.CONFLICT: Response(409, {"message": "the object has been modified"}),
 }
 
 
@@ -101,9 +100,9 @@ class Replica:
                 uid, version = body["metadata"]["uid"], int(body["metadata"]["resourceVersion"])
                 noted.pop(uid, None)
                 if not engine.has_seen(resource, key_of(body), uid, version):
-                    engine.saw(resource, body, now)
+                    engine.on_object(resource, body, now)
         for uid, key in noted.items():
-            engine.found_gone(resource, key, uid, now)
+            engine.on_missing(resource, key, uid, now)
 
     def _changed(self, resource: Resource, old: Json | None, new: Json | None) -> None:
         if resource not in self._watches:
@@ -120,7 +119,7 @@ class Replica:
 
     def _deliver(self, resource: Resource, body: Json, deleted: bool) -> None:
         if self.alive:
-            (self.engine.saw_deleted if deleted else self.engine.saw)(resource, body, self._clock.now)
+            (self.engine.on_deleted if deleted else self.engine.on_object)(resource, body, self._clock.now)
             self._wake(self._clock.now)
 
     def _wake(self, time: float) -> None:
@@ -143,13 +142,13 @@ class Replica:
             landing = now + self.network.delay()
             self.last_landing = max(self.last_landing, landing)
             self._clock.at(landing, self._land, request, self.network.mishap(request), now)
-        while question := engine.next_question():
-            if not isinstance(question, Hangup):
+        while question := engine.next_connector_request():
+            if not isinstance(question, CloseStreamRequest):
                 self._clock.after(self.network.delay(), self._reply, question)
 
-    def _reply(self, question: Look | Poll) -> None:
+    def _reply(self, question: ObjectExistsRequest | PollRequest) -> None:
         if self.alive:
-            self.engine.replied(question, self._outside.reply(question), self._clock.now)
+            self.engine.on_connector_response(question, self._outside.reply(question), self._clock.now)
             self._wake(self._clock.now)
 
     def _land(self, request: Request, mishap: Mishap | None, sent: float) -> None:
@@ -159,10 +158,10 @@ class Replica:
         else:
             self._clock.after(self.network.delay(), self._answer, request, answer)
 
-    def _answer(self, request: Request, answer: Answer) -> None:
+    def _answer(self, request: Request, answer: Response) -> None:
         if self.alive:
             self._in_flight -= 1
-            self.engine.answered(request, answer, self._clock.now)
+            self.engine.on_api_response(request, answer, self._clock.now)
             self._wake(self._clock.now)
 
 

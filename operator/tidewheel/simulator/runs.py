@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from tidewheel.api.base import Json
 from tidewheel.api.instance import Phase
-from tidewheel.engine.requests import Key
+from tidewheel.ports.requests import Key
 
 _HELD = frozenset({Phase.WAITING, Phase.WAITING_CONFIRMATION, Phase.QUEUED, Phase.PAUSED})
 _SHORTEST_WAIT = 1  # anything shorter is only the operator at work

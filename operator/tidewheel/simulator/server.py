@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from tidewheel.api.base import Json
-from tidewheel.engine.requests import OUR_RESOURCES, Answer, Key, Request, Resource, Verb
+from tidewheel.ports.requests import OUR_RESOURCES, Key, Request, Resource, Response, Verb
 from tidewheel.simulator import ownership, patches
 from tidewheel.simulator.clock import Clock
 from tidewheel.simulator.store import Refused, Store
@@ -34,12 +34,12 @@ class Server:
         self._clock = clock
         self._store = store
 
-    def serve(self, request: Request) -> Answer:
+    def serve(self, request: Request) -> Response:
         dry = "dryRun" in (request.query or ())
         try:
-            answer = Answer(201 if request.verb is Verb.CREATE else 200, self._carry_out(request, dry))
+            answer = Response(201 if request.verb is Verb.CREATE else 200, self._carry_out(request, dry))
         except Refused as error:
-            answer = Answer(error.code, {"message": str(error)})
+            answer = Response(error.code, {"message": str(error)})
         for observer in self.observers:
             observer(
                 Served(self._clock.now, request.verb, request.resource, request.key, request.body, answer.code, dry)

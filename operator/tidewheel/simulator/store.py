@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from tidewheel.api.base import Json
-from tidewheel.api.values import timestamp
-from tidewheel.engine.meta import key_of
-from tidewheel.engine.requests import PODS, Key, Resource
+from tidewheel.api.values import format_time
+from tidewheel.ports.requests import PODS, Key, Resource, key_of
 from tidewheel.simulator import admission
 from tidewheel.simulator.clock import Clock
 
@@ -44,7 +43,7 @@ class Store:
         if key in self.objects[resource]:
             raise Refused(409, f'{resource.plural} "{key[1]}" already exists')
         uid = f"uid-{self.version + 1:08}"
-        born = {"uid": uid, "generation": 1, "creationTimestamp": timestamp(self._clock.now)}
+        born = {"uid": uid, "generation": 1, "creationTimestamp": format_time(self._clock.now)}
         body = {**body, "metadata": {**body["metadata"], **born}, "status": admission.first_status(resource)}
         if dry:
             return body
@@ -95,7 +94,7 @@ class Store:
         if grace >= metadata.get("deletionGracePeriodSeconds", grace + 1):
             return old
         marks = {
-            "deletionTimestamp": timestamp(self._clock.now + grace),
+            "deletionTimestamp": format_time(self._clock.now + grace),
             "deletionGracePeriodSeconds": grace,
             "generation": metadata["generation"] + ("deletionTimestamp" not in metadata),
         }

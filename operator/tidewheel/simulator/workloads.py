@@ -7,9 +7,8 @@ import orjson
 
 from tidewheel.api import labels
 from tidewheel.api.base import Json
-from tidewheel.api.values import timestamp
-from tidewheel.engine.meta import key_of
-from tidewheel.engine.requests import BATCH_JOBS, PODS, Key, Resource, owner_reference
+from tidewheel.api.values import format_time
+from tidewheel.ports.requests import BATCH_JOBS, PODS, Key, Resource, key_of, owner_reference
 from tidewheel.simulator.clock import Clock
 from tidewheel.simulator.store import Store
 
@@ -84,7 +83,7 @@ class Workloads:
             "ownerReferences": [owner_reference(BATCH_JOBS, key[1], uid)],
         }
         pod = self._store.create(PODS, {"metadata": metadata, "spec": template["spec"]})
-        status = {"startTime": timestamp(self._clock.now), "active": 1}
+        status = {"startTime": format_time(self._clock.now), "active": 1}
         self._store.update_status(BATCH_JOBS, {**batch, "status": status})
         execution = self.unfinished[key_of(pod)] = _execution_of(pod)
         execution.fate = self.fate(execution)
@@ -114,7 +113,7 @@ class Workloads:
         if execution.interrupted:
             return
         execution.started = self._clock.now
-        running = {"running": {"startedAt": timestamp(execution.started)}}
+        running = {"running": {"startedAt": format_time(execution.started)}}
         self._report(execution.key, {"phase": "Running"}, running, {"type": "PodScheduled"})
         self._clock.after(execution.fate.seconds, self._complete, execution)
         for observer in self.on_start:
@@ -159,7 +158,7 @@ class Workloads:
             status["containerStatuses"] = [{"name": pod["spec"]["containers"][0]["name"], "state": state}]
         conditions = status.get("conditions", [])
         if condition and all(condition["type"] != known["type"] for known in conditions):
-            since = {"status": "True", "lastTransitionTime": timestamp(self._clock.now)}
+            since = {"status": "True", "lastTransitionTime": format_time(self._clock.now)}
             status["conditions"] = [*conditions, {**condition, **since}]
         self._store.update_status(PODS, {**pod, "status": status})
 
@@ -175,7 +174,11 @@ def _execution_of(pod: Json) -> Execution:
 
 def _terminated(execution: Execution, exit_code: int) -> Json:
     assert execution.started is not None and execution.ended is not None
-    end = {"exitCode": exit_code, "startedAt": timestamp(execution.started), "finishedAt": timestamp(execution.ended)}
+    end = {
+        "exitCode": exit_code,
+        "startedAt": format_time(execution.started),
+        "finishedAt": format_time(execution.ended),
+    }
     if execution.fate.outputs is not None and execution.succeeded:
         end["message"] = orjson.dumps(execution.fate.outputs).decode()
     return {"terminated": end}

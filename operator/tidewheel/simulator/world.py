@@ -11,11 +11,10 @@ from typing import Any
 
 from tidewheel.api import values
 from tidewheel.api.base import Json
-from tidewheel.engine import requests
 from tidewheel.engine.engine import Engine
-from tidewheel.engine.meta import key_of
-from tidewheel.engine.requests import Key
 from tidewheel.engine.state import Monitor, Settings
+from tidewheel.ports import requests
+from tidewheel.ports.requests import Key, key_of
 from tidewheel.simulator import ownership
 from tidewheel.simulator.clock import Clock
 from tidewheel.simulator.outside import Outside
@@ -134,8 +133,8 @@ def _key(name: str) -> Key:
 
 
 def _instant(time: str | float) -> float:
-    return values.instant(time) if isinstance(time, str) else time
+    return values.parse_time(time) if isinstance(time, str) else time
 
 
 def _seconds(duration: str | float) -> float:
-    return values.seconds(duration) if isinstance(duration, str) else duration
+    return values.parse_duration(duration) if isinstance(duration, str) else duration

@@ -14,7 +14,7 @@ from tests.cluster.harness import eventually
 from tests.unit.connectors.asker import Asker
 from tests.unit.connectors.stream_cases import StreamCases, values
 from tidewheel.connectors.kafka_metadata import DescribeTopic
-from tidewheel.engine.questions import Extent, Polled
+from tidewheel.ports.connectors import Extent, PollResult
 
 pytestmark = BROKER_B
 
@@ -108,13 +108,13 @@ def test_a_login_works_and_is_never_shown(asker, kafka, topic, caplog, protocol,
 
 def test_the_mechanism_is_the_one_asked_for(asker, kafka, topic):
     secret = kafka.secret("SASL_PLAINTEXT", username="plain-only")
-    assert isinstance(asker.poll("kafka", secret, topic), Polled)
+    assert isinstance(asker.poll("kafka", secret, topic), PollResult)
     assert asker.poll("kafka", {**secret, "saslMechanism": "SCRAM-SHA-256"}, topic).reason == "AuthenticationFailed"
 
 
 def test_without_a_protocol_the_keys_choose_tls(asker, kafka, topic):
     for protocol in ("PLAINTEXT", "SSL", "SASL_SSL"):
-        assert isinstance(asker.poll("kafka", kafka.secret(protocol, securityProtocol=None), topic), Polled)
+        assert isinstance(asker.poll("kafka", kafka.secret(protocol, securityProtocol=None), topic), PollResult)
 
 
 @pytest.mark.parametrize("loop", [None, uvloop.new_event_loop])

@@ -16,13 +16,13 @@ from tests.cluster.conftest import with_crds
 from tests.cluster.harness import Operator, Workspace, eventually, job, manifest, period_name, shell, timestamp
 from tests.cluster.production.endpoints import Endpoints
 from tests.cluster.production.proxy import Proxy
-from tidewheel.api.values import instant
+from tidewheel.api.values import parse_time
 
 pytestmark = pytest.mark.xdist_group("faults")
 
 SEED = int(os.environ.get("TIDEWHEEL_FAULT_SEED", "1"))
 KILLS, SLOTS = 30, 3
-FIRST_HOUR = instant("2025-01-01T00:00:00Z")
+FIRST_HOUR = parse_time("2025-01-01T00:00:00Z")
 CONCURRENCY = {"extract": 2, "load": 2, "tick": 1}
 
 # Appends to one file on the node, so the order of its lines is the order of events.
@@ -214,7 +214,7 @@ def test_no_duplicate_loss_or_overrun(api, tmp_path):
             print(ns.kubectl("get", "tidewheel,pods", check=False).stdout[-8000:], ns.operator.output()[-8000:])
             for operator in storm.operators:
                 operator.kill()
-    minutes = range(instant(ns.status("twjob", "tick")["since"]) // 60 * 60 + 60, last_minute + 1, 60)
+    minutes = range(parse_time(ns.status("twjob", "tick")["since"]) // 60 * 60 + 60, last_minute + 1, 60)
     due = [line for line in record if line[1].job != "tick" or line[1].instance <= period_name("tick", last_minute)]
     assert offences(due, expected_attempts(storm.hours, minutes)) == []
     assert all(proxy.done[fault] for fault in ("expired watch", "lost event", "lost answer"))
@@ -225,7 +225,7 @@ def test_no_duplicate_loss_or_overrun(api, tmp_path):
 def _ticked(ns, minute):
     """Its periods go in order, and the newest success is kept."""
     done = [body for body in ns.list("ji", "tidewheel.dev/job=tick") if body["status"]["phase"] == "Succeeded"]
-    return any(instant(body["spec"]["planTime"]) >= minute for body in done)
+    return any(parse_time(body["spec"]["planTime"]) >= minute for body in done)
 
 
 def test_liveness_notices_a_dead_watch(deaf):

@@ -6,9 +6,10 @@ from ipaddress import ip_address
 
 import pytest
 
+from tidewheel.api.reasons import Cause
 from tidewheel.connectors import s3
 from tidewheel.connectors.outside import Outside
-from tidewheel.engine.questions import Hangup, Look, Poll, Polled, Source, Trouble
+from tidewheel.ports.connectors import CloseStreamRequest, ObjectExistsRequest, PollRequest, PollResult, StreamSource
 
 JOB, GROUP = ("space", "job"), "tidewheel.space.job"
 
@@ -22,23 +23,25 @@ class Asker:
 
     async def _read_secret(self, key):
         if key[1] not in self.secrets:
-            return Trouble("ConnectionNotFound", f"there is no {key[1]}")
+            return Cause("ConnectionNotFound", f"there is no {key[1]}")
         present = {name: value for name, value in self.secrets[key[1]].items() if value is not None}
         return {name: value if isinstance(value, bytes) else value.encode() for name, value in present.items()}
 
     def look(self, secret, address):
         self.secrets["main"] = secret
-        return self.run(self.outside.look(Look(("space", "main"), address, None)))
+        return self.run(self.outside.look(ObjectExistsRequest(("space", "main"), address, None)))
 
     def poll(self, kind, secret, stream, stream_id=None, positions=None, most=100, commit=None, group=GROUP):
         self.secrets["main"] = secret
-        source = Source(kind, ("space", "main"), stream, group)
-        return self.run(self.outside.poll(Poll(JOB, source, stream_id, positions or {}, most, commit or {}, None)))
+        source = StreamSource(kind, ("space", "main"), stream, group)
+        return self.run(
+            self.outside.poll(PollRequest(JOB, source, stream_id, positions or {}, most, commit or {}, None))
+        )
 
     def read(self, kind, secret, stream, positions, **more):
         """Learns the stream's id first."""
         described = self.poll(kind, secret, stream)
-        assert isinstance(described, Polled), described
+        assert isinstance(described, PollResult), described
         return self.poll(kind, secret, stream, described.stream_id, positions, **more)
 
     def ask(self, kind, secret):
@@ -46,7 +49,7 @@ class Asker:
         return self.look(secret, "s3://raw/x") if kind == "s3" else self.poll(kind, secret, "orders")
 
     def hang_up(self):
-        self.run(self.outside.hang_up(Hangup(JOB)))
+        self.run(self.outside.hang_up(CloseStreamRequest(JOB)))
 
     def close(self):
         self.run(self.outside.close())

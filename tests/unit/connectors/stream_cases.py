@@ -3,7 +3,7 @@
 from collections import Counter
 
 from tests.unit.connectors.asker import GROUP
-from tidewheel.engine.questions import Extent, Message
+from tidewheel.ports.connectors import Extent, Message
 
 
 def values(reply):

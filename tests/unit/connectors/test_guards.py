@@ -10,7 +10,7 @@ from werkzeug.wrappers import Response
 from hack.kafka import free_ports
 from tests.unit.connectors.servers import ACCESS_KEY, SECRET_KEY, Server, hanging
 from tidewheel.connectors import outside
-from tidewheel.engine.questions import Look, Poll, Source
+from tidewheel.ports.connectors import ObjectExistsRequest, PollRequest, StreamSource
 
 KINDS = ("kafka", "dis", "s3")
 KEYS = {"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY, "projectId": "project"}
@@ -149,7 +149,10 @@ def test_a_missing_extra_is_named(asker, monkeypatch, kind, library):
 
 
 def test_trouble_with_the_secret_is_passed_on(asker):
-    assert asker.run(asker.outside.look(Look(("space", "absent"), "s3://raw/x", None))).reason == "ConnectionNotFound"
+    assert (
+        asker.run(asker.outside.look(ObjectExistsRequest(("space", "absent"), "s3://raw/x", None))).reason
+        == "ConnectionNotFound"
+    )
 
 
 @pytest.mark.parametrize("kind", ["dis", "s3"])
@@ -164,17 +167,20 @@ def test_a_hung_endpoint_keeps_no_other_waiting(asker, dis, store, monkeypatch):
     stream, address = dis.create(), f"s3://{store.bucket('x')}/x"
 
     def poll(job, connection):
-        source = Source("dis", ("space", connection), stream, "group")
-        return asker.outside.poll(Poll(("space", job), source, None, {}, 1, {}, None))
+        source = StreamSource("dis", ("space", connection), stream, "group")
+        return asker.outside.poll(PollRequest(("space", job), source, None, {}, 1, {}, None))
 
     async def scene(server):
         hung = [asyncio.create_task(poll(f"job-{n}", "hung")) for n in range(40)]  # more than any default pool
-        hung += [asyncio.create_task(asker.outside.look(Look(("space", "hung"), address, None))) for _ in range(20)]
+        hung += [
+            asyncio.create_task(asker.outside.look(ObjectExistsRequest(("space", "hung"), address, None)))
+            for _ in range(20)
+        ]
         while len(server.requests) < 56:
             assert not any(task.done() for task in hung)
             await asyncio.sleep(0.05)
         assert (await poll("healthy", "dis")).extents
-        assert await asker.outside.look(Look(("space", "store"), address, None)) is True
+        assert await asker.outside.look(ObjectExistsRequest(("space", "store"), address, None)) is True
         assert not any(task.done() for task in hung)
         for task in hung:
             task.cancel()

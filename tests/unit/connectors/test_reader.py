@@ -5,7 +5,7 @@ import weakref
 
 from tidewheel.connectors.reader import Reader
 from tidewheel.connectors.stream import Batch, first_batch
-from tidewheel.engine.questions import Extent, Message, Poll
+from tidewheel.ports.connectors import Extent, Message, PollRequest
 
 
 class Value:
@@ -35,7 +35,7 @@ class Scripted:
 
 
 def poll(reader, positions, most=100, commit=None):
-    return asyncio.run(reader.poll(Poll(None, None, "id", positions, most, commit or {}, None)))
+    return asyncio.run(reader.poll(PollRequest(None, None, "id", positions, most, commit or {}, None)))
 
 
 def test_what_came_after_the_description_waits_for_the_next_poll():

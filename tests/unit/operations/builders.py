@@ -1,5 +1,5 @@
-from tidewheel.engine.requests import OUR_RESOURCES
 from tidewheel.operations.snapshot import Snapshot
+from tidewheel.ports.requests import OUR_RESOURCES
 
 
 def body(kind, name, spec, namespace="sales", **status):

@@ -9,15 +9,15 @@ import pytest
 from tests.unit.operations.builders import instance
 from tidewheel.api.base import Invalid
 from tidewheel.cli.main import VERBS
-from tidewheel.engine.requests import INSTANCES, Answer
 from tidewheel.kube.client import ApiError
 from tidewheel.operations.cluster import Cluster
+from tidewheel.ports.requests import INSTANCES, Response
 
 
 class Kubernetes130:
     async def pages(self, resource, namespace, query, only_metadata):
         if query:
-            raise ApiError(Answer(400, {"message": "field label not supported"}))
+            raise ApiError(Response(400, {"message": "field label not supported"}))
         yield [instance("x", "Failed"), instance("y", "Running", job="b")]
 
 
@@ -30,7 +30,7 @@ def test_instances_are_chosen_here_where_the_server_cannot_select_by_field():
 def test_missing_crds_are_not_taken_for_a_missing_object():
     class WithoutCrds:
         async def send(self, request):
-            return Answer(404, {"message": "404 page not found"})
+            return Response(404, {"message": "404 page not found"})
 
     with pytest.raises(Invalid, match="lacks Tidewheel's CRDs"):
         asyncio.run(Cluster(WithoutCrds()).find(INSTANCES, ("sales", "x")))

@@ -3,10 +3,10 @@ import shlex
 
 from tests.unit.operations.builders import blocker, body, instance, job, snapshot
 from tidewheel.api.job import JobSpec
-from tidewheel.engine.requests import Answer
 from tidewheel.kube.client import ApiError
 from tidewheel.operations.explaining import explain
 from tidewheel.periods.timetable import recurrence_of
+from tidewheel.ports.requests import Response
 
 
 def why(*bodies, cluster=None, connection=()):
@@ -76,7 +76,7 @@ def test_a_future_period_of_a_suspended_job_needs_a_resume():
 def test_a_blocker_that_the_caller_may_not_read_ends_the_chain():
     class Refusing:
         async def find(self, resource, key):
-            raise ApiError(Answer(403, {"message": "forbidden"}))
+            raise ApiError(Response(403, {"message": "forbidden"}))
 
     told = why(instance("x", "Waiting", blockedBy=blocker("y", namespace="raw")), cluster=Refusing())
     assert [(link["namespace"], link["phase"]) for link in told["chain"]] == [

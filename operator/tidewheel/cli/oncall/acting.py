@@ -14,12 +14,12 @@ from tidewheel.cli.oncall.arguments import Where
 from tidewheel.cli.oncall.session import Choice, Session, run, time_limit, within
 from tidewheel.cli.options import Format
 from tidewheel.cli.output import print_data, printable, remark
-from tidewheel.engine.requests import Key
 from tidewheel.operations import backfilling, steering
 from tidewheel.operations.cluster import AT_ONCE, Cluster, each
 from tidewheel.operations.reading import key_of, row
 from tidewheel.operations.steering import RunOptions, Steered
 from tidewheel.operations.waiting import end_of_run
+from tidewheel.ports.requests import Key
 
 Result = TypeVar("Result")
 

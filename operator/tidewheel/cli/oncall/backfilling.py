@@ -11,11 +11,11 @@ from tidewheel.cli.oncall.session import Choice, Session, within
 from tidewheel.cli.options import Format
 from tidewheel.cli.output import print_data, print_table, printable, remark
 from tidewheel.engine.backfill_status import ENDED
-from tidewheel.engine.requests import BACKFILLS, Key
 from tidewheel.operations import backfilling
 from tidewheel.operations.cluster import not_found
 from tidewheel.operations.reading import key_of
 from tidewheel.operations.waiting import states
+from tidewheel.ports.requests import BACKFILLS, Key
 
 
 async def previewed(session: Session, choice: Choice, fields: Json, output: Format | None) -> tuple[Json, Json]:

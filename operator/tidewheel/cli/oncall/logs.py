@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from tidewheel.api.base import Invalid, Json
 from tidewheel.cli.oncall.session import Session
 from tidewheel.cli.output import remark
-from tidewheel.engine.requests import INSTANCES
 from tidewheel.engine.steering import AT_REST
 from tidewheel.operations.explaining import explain
 from tidewheel.operations.logs import Attempt, attempts_of, choose, read_log
 from tidewheel.operations.reading import key_of, phase_of, row
 from tidewheel.operations.waiting import states
+from tidewheel.ports.requests import INSTANCES
 
 
 @dataclass(frozen=True)

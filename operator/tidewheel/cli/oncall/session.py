@@ -11,14 +11,14 @@ from pydantic import TypeAdapter, ValidationError
 
 from tidewheel.api.base import Invalid
 from tidewheel.api.instance import Phase
-from tidewheel.api.values import Duration, seconds
+from tidewheel.api.values import Duration, parse_duration
 from tidewheel.cli.oncall.arguments import Where
 from tidewheel.cli.output import remark
-from tidewheel.engine.requests import OUR_RESOURCES, Key
 from tidewheel.kube.client import connect
 from tidewheel.operations.cluster import Cluster
 from tidewheel.operations.reading import key_of
 from tidewheel.operations.selecting import select_instances, select_jobs
+from tidewheel.ports.requests import OUR_RESOURCES, Key
 
 Result = TypeVar("Result")
 
@@ -90,7 +90,7 @@ def time_limit(timeout: str | None, wait: bool) -> int | None:
     if not wait:
         raise typer.BadParameter("it limits waiting, so it needs --wait", param_hint="--timeout")
     try:
-        return seconds(TypeAdapter(Duration).validate_python(timeout))
+        return parse_duration(TypeAdapter(Duration).validate_python(timeout))
     except ValidationError:
         raise typer.BadParameter(f"write 90s, 15m or 1h30m, not {timeout!r}", param_hint="--timeout") from None
 

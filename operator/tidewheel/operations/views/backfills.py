@@ -6,10 +6,10 @@ from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.api.instance import Phase
 from tidewheel.engine.backfill_status import ENDED
-from tidewheel.engine.requests import BACKFILLS, INSTANCES, Key
 from tidewheel.operations.backfilling import progress
 from tidewheel.operations.cluster import Source
 from tidewheel.operations.reading import phase_of, plan_instant, row
+from tidewheel.ports.requests import BACKFILLS, INSTANCES, Key
 
 MOST_BACKFILLS, MOST_INSTANCES = 100, 8
 

@@ -7,12 +7,12 @@ from pydantic import BaseModel, Field
 
 from tidewheel.api.base import Json
 from tidewheel.api.instance import FINISHED, Phase
-from tidewheel.engine.requests import JOBS, Key
 from tidewheel.operations.cluster import Source
 from tidewheel.operations.reading import key_of, plan_instant, row
 from tidewheel.operations.records import dependants_by_job, reachable, upstreams_of
 from tidewheel.operations.views.grid import search
 from tidewheel.operations.views.tally import state, summary
+from tidewheel.ports.requests import JOBS, Key
 
 MOST_JOBS = 150
 

@@ -7,7 +7,6 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from tidewheel.api.base import Json
-from tidewheel.engine.requests import JOBS
 from tidewheel.operations.attention import attention
 from tidewheel.operations.cluster import Source
 from tidewheel.operations.reading import key_of
@@ -15,6 +14,7 @@ from tidewheel.operations.records import load
 from tidewheel.operations.selecting import job_labels, matcher
 from tidewheel.operations.views.tally import Tally, summary
 from tidewheel.periods.clock import HOUR, local_date, local_day
+from tidewheel.ports.requests import JOBS
 
 PAGE = 50
 DAYS, HOURS = 21, 24

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from tidewheel.api.base import Json
 from tidewheel.api.instance import FINISHED, Phase
-from tidewheel.engine.requests import JOBS, Key
 from tidewheel.engine.steering import AT_REST
 from tidewheel.operations.cluster import Source
 from tidewheel.operations.explaining import explain
 from tidewheel.operations.periods import NOT_RUN, PLANNED
 from tidewheel.operations.reading import ignored_steering, is_between_runs
 from tidewheel.operations.views.tally import state
+from tidewheel.ports.requests import JOBS, Key
 
 # In order, each with the reasons for which a run stops at it.
 _GATES = {

@@ -11,12 +11,12 @@ from pydantic import BaseModel, Field
 from tidewheel.api.base import Invalid, Json
 from tidewheel.engine import preview_plan
 from tidewheel.engine.objects import Job
-from tidewheel.engine.requests import JOBS, Key
 from tidewheel.operations.cluster import Source, not_found, require
 from tidewheel.operations.reading import key_of
 from tidewheel.operations.records import load, upstreams_of
 from tidewheel.operations.views.tally import Tally, summary
 from tidewheel.periods.clock import first_day_of, local_date, local_day, local_text, month_of
+from tidewheel.ports.requests import JOBS, Key
 
 PAGE = 48
 

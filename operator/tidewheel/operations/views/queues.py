@@ -7,9 +7,9 @@ from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.api.instance import NodePhase
 from tidewheel.engine.attempts import UNDER_WAY
-from tidewheel.engine.requests import INSTANCES, JOBS, TASK_GROUPS, Key
 from tidewheel.operations.cluster import Source
 from tidewheel.operations.reading import is_finished, job_key, key_of, plan_instant, row
+from tidewheel.ports.requests import INSTANCES, JOBS, TASK_GROUPS, Key
 
 MOST_SHOWN = 50
 

@@ -8,11 +8,11 @@ from itertools import islice
 from tidewheel.api.base import Json
 from tidewheel.api.instance import Phase
 from tidewheel.engine.objects import Instance, Job
-from tidewheel.engine.requests import Key
 from tidewheel.operations.periods import Period, period_row, state_of
 from tidewheel.operations.reading import not_ready, row
 from tidewheel.periods.clock import zone
 from tidewheel.periods.history import Segment
+from tidewheel.ports.requests import Key
 
 
 def summary(body: Json) -> Json:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
+from sys import intern
 from typing import Any, NamedTuple
 
 import orjson
@@ -54,7 +55,7 @@ class Priority(IntEnum):
     BACKGROUND = 2
 
 
-class Answer(NamedTuple):
+class Response(NamedTuple):
     code: int  # 0 when none came: the request may or may not have taken effect
     body: Json
 
@@ -80,8 +81,8 @@ class Request:
     body: bytes | None = None
     query: dict[str, str] | None = None
     uid: str | None = None  # the object that a 404 proves gone
-    then: Callable[[Answer], None] | None = None
-    pauses: tuple[float, float] = (0.2, 15)  # between tries, doubling from the first to the second
+    on_response: Callable[[Response], None] | None = None
+    backoff: tuple[float, float] = (0.2, 15)  # between tries, doubling from the first to the second
     lane: Hashable = None
     is_reread: bool = False
 
@@ -90,10 +91,10 @@ def encode(body: Any) -> bytes:
     return orjson.dumps(body, option=orjson.OPT_SORT_KEYS)
 
 
-def creation(resource: Resource, body: Json, then: Callable[[Answer], None] | None = None) -> Request:
+def creation(resource: Resource, body: Json, on_response: Callable[[Response], None] | None = None) -> Request:
     key = body["metadata"]["namespace"], body["metadata"]["name"]
     whole = {"apiVersion": resource.api_version, "kind": resource.kind, **body}
-    return Request(Verb.CREATE, resource, key, encode(whole), then=then)
+    return Request(Verb.CREATE, resource, key, encode(whole), on_response=on_response)
 
 
 def deletion(resource: Resource, key: Key, uid: str | None, version: int | None = None) -> Request:
@@ -106,3 +107,7 @@ def deletion(resource: Resource, key: Key, uid: str | None, version: int | None 
 
 def owner_reference(resource: Resource, name: str, uid: str) -> Json:
     return {"apiVersion": resource.api_version, "kind": resource.kind, "name": name, "uid": uid, "controller": True}
+
+
+def key_of(body: Json) -> Key:
+    return intern(body["metadata"]["namespace"]), body["metadata"]["name"]

@@ -1,20 +1,14 @@
-"""What the engine asks of streams and object stores. A question names its connection; the Secret never gets here."""
+"""What the engine asks of streams and object stores. A request names its connection; the Secret never gets here."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from tidewheel.engine.requests import Key
+from tidewheel.api.reasons import Cause
+from tidewheel.ports.requests import Key
 
 
-class Trouble(NamedTuple):
-    """Why a question could not be answered. It goes into status, so it holds no credential."""
-
-    reason: str
-    message: str
-
-
-class Source(NamedTuple):
+class StreamSource(NamedTuple):
     kind: Literal["kafka", "dis"]
     connection: Key
     stream: str  # the topic, or the DIS stream
@@ -37,7 +31,7 @@ class Extent(NamedTuple):
     end: int
 
 
-class Polled(NamedTuple):
+class PollResult(NamedTuple):
     stream_id: str  # differs when a stream has been deleted and created again
     extents: dict[int, Extent]  # of every partition
     messages: list[Message]  # in order within each partition
@@ -46,33 +40,33 @@ class Polled(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class Poll:
+class PollRequest:
     """Up to `most` messages from `positions`. Partitions that it lacks, or whose position is outside their extent, are
     not read, and none is if `stream_id` is not the stream's. `commit` goes to the consumer group."""
 
     job: Key
-    source: Source
+    source: StreamSource
     stream_id: str | None
     positions: dict[int, int]
     most: int
     commit: dict[int, int]
-    then: Callable[[Polled | Trouble], None] = field(repr=False)
+    on_response: Callable[[PollResult | Cause], None] = field(repr=False)
 
 
 @dataclass(slots=True, eq=False)
-class Hangup:
+class CloseStreamRequest:
     """The Job reads no stream any more. It needs no reply."""
 
     job: Key
 
 
 @dataclass(slots=True, eq=False)
-class Look:
+class ObjectExistsRequest:
     """Is there an object at s3://bucket/key or, if that ends in *, with that prefix?"""
 
     connection: Key
     address: str
-    then: Callable[[bool | Trouble], None] = field(repr=False)
+    on_response: Callable[[bool | Cause], None] = field(repr=False)
 
 
-Question = Poll | Hangup | Look
+ConnectorRequest = PollRequest | CloseStreamRequest | ObjectExistsRequest
