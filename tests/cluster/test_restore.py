@@ -1,6 +1,6 @@
 """A period runs once, even when its instance loses its status or is deleted behind the operator's back."""
 
-from tests.cluster.harness import API_VERSION, FINISHED, eventually, job
+from tests.cluster.harness import API_VERSION, FINISHED, eventually, instance, job
 from tests.cluster.nights import always, backfill, ended, named, nightly, run_nights
 from tests.cluster.runs import HOLD, Watch, ran, rerun, running, settle, start
 
@@ -51,3 +51,17 @@ def test_a_new_backfill_of_the_same_name_starts_afresh(ns):
         assert ended(ns, "reload") == ("Succeeded", {"total": 2, "succeeded": 2})
         assert [ns.status("ji", named("load", ago))["run"] for ago in (2, 1)] == [run, run]
         ns.kubectl("delete", "bf", "reload")
+
+
+def test_a_restored_running_instance_loses_its_attempt_and_holds_up_nothing(ns):
+    start(ns, job("slow", HOLD, concurrency=2))
+    running(ns, 1)
+    status = eventually(lambda: (now := ns.status("ji", "slow"))["nodes"]["main"]["phase"] == "Running" and now)
+    ns.operator.stop()
+    ns.apply(instance("copy", "slow"), job("other"), instance("other", "other"))
+    ns.api.call("PATCH", ns.path("ji", "copy") + "/status", {"status": status}).raise_for_status()
+    ns.operator.start()
+    ns.reaches("copy", "Failed", "Lost")
+    ns.reaches("other", "Succeeded")
+    assert ns.status("ji", "slow")["phase"] == "Running"
+    ns.operator.stop()

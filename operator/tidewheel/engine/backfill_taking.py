@@ -85,6 +85,8 @@ def is_done(portion: Portion) -> bool:
 
 def obstacle(portion: Portion, spec: BackfillSpec) -> str | None:
     """What keeps it from taking its next period."""
+    if portion.job.unreadable:
+        return f"Job {portion.job.name}, whose history cannot be read"
     plan_time = next(_untaken(portion, spec.order == "NewestFirst"), None)
     if plan_time is None:
         return None

@@ -202,6 +202,9 @@ def work_on(state: State, portion: Portion) -> None:
     spec, status, was_stopping = backfill.spec, backfill.status, backfill.stopping
     if spec is None or status is None or backfill.gone or status.get("phase") in ENDED:
         return
+    if portion.job.unreadable:
+        state.touch(Stage.BACKFILL, backfill)
+        return
     backfill_taking.count_ended(state, portion)
     if portion.job.uid != portion.job_uid and portion.remaining:
         portion.remaining, portion.taken = Intervals(), {}

@@ -1,13 +1,14 @@
 """One look at an instance: decides its status, and whatever must be written to it."""
 
 from tidewheel.api import labels
+from tidewheel.api.base import Invalid
 from tidewheel.api.instance import FINISHED, Phase
 from tidewheel.api.values import format_time, one_line, parse_duration
 from tidewheel.engine import instance_writes, notices, pinning, retention, running, starting, steering
 from tidewheel.engine.agenda import Stage
 from tidewheel.engine.backfill_taking import claim_marks
 from tidewheel.engine.backlog import note_stranded
-from tidewheel.engine.candidate import Hold
+from tidewheel.engine.candidate import Hold, object_blocker
 from tidewheel.engine.linking import due_time
 from tidewheel.engine.objects import Instance, Work
 from tidewheel.engine.revival import as_recorded, introduce
@@ -42,6 +43,10 @@ def _decide(state: State, instance: Instance, work: Work) -> None:
     work.status.setdefault("run", instance.spec.run)
     if "revision" not in work.status and work.status.get("phase") not in FINISHED:
         starting.recover_start(work)
+    if instance.job.unreadable and "revision" not in work.status:
+        if hold := _wait_for_history(state, instance, work, instance.job.unreadable):
+            _enter(state, instance, work, hold)
+        return
     if "revision" not in work.status and leaves_unrun(state, instance, work):
         return
     steering.turn_to_next_run(state, instance, work)
@@ -53,9 +58,23 @@ def _decide(state: State, instance: Instance, work: Work) -> None:
         _enter(state, instance, work, hold)
 
 
+def _wait_for_history(state: State, instance: Instance, work: Work, problem: Invalid) -> Hold | None:
+    """Without its Job's record there is no telling which period this is, so nothing is decided about it."""
+    if instance.plan_time > state.now:
+        state.agenda.wake_at(instance.plan_time, Stage.INSTANCE, instance)
+    if work.status.get("phase") not in FINISHED:
+        if instance.plan_time > state.now:
+            return Hold(Phase.SCHEDULED, "", "waiting for its plan time")
+        message = f"Job {instance.job.name} is not ready: {problem.message}"
+        return Hold(Phase.WAITING, "JobNotReady", message, object_blocker("Job", instance.job.key))
+    return None
+
+
 def _next_phase(state: State, instance: Instance, work: Work) -> Hold | None:
     status = work.status
     if "revision" not in status:
+        if instance.job.unreadable:
+            return _wait_for_history(state, instance, work, instance.job.unreadable)
         if hold := introduce(state, instance, work):
             return hold
         steering.guard_confirmation(instance, work)

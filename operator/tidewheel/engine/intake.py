@@ -138,6 +138,8 @@ class Intake:
         if job.stored.see(body):
             job.summary = ()
             self._state.touch(Stage.UPKEEP, job)
+        if job.unreadable:
+            self._state.touch(Stage.READ_JOB, job)  # someone may have mended its status
         if before is None or before.generation != meta.generation:
             job.spec = job.blueprint = job.invalid = None
             job.suspend_set_at = provenance.set_at(body, "suspend")

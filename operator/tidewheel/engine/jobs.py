@@ -10,6 +10,7 @@ from tidewheel.engine.agenda import Stage
 from tidewheel.engine.backlog import drop_backlog
 from tidewheel.engine.linking import period_name
 from tidewheel.engine.objects import Job, Pinning, Terms
+from tidewheel.engine.positions import Positions
 from tidewheel.engine.state import State
 from tidewheel.periods.calendar import WorkCalendar
 from tidewheel.periods.clock import local_date
@@ -21,11 +22,11 @@ ALL_TIME = (-(2**62), 2**62)
 
 
 def read_job(state: State, job: Job) -> None:
-    reborn = job.loaded_uid != job.uid
+    reborn = job.loaded_uid != job.uid or job.unreadable is not None
     _link(state, job)
     if reborn:
         _load(state, job)
-    if job.exists:
+    if job.exists and not job.unreadable:
         _follow_spec(state, job)
         pinning.pin(state, job)
     streams.read_trigger(state, job, reborn=reborn)
@@ -79,13 +80,20 @@ def _load(state: State, job: Job) -> None:
     status: JobStatus = job.stored.read() if job.exists else {}
     created = job.meta.created if job.meta else 0
     record = Record(None, created, created)
-    job.terms = None
-    if "since" in status:
-        record.created, record.through = parse_time(status["since"]), parse_time(status["through"])
-        job.terms = Terms(status.get("recurrence"), status.get("suspended", False))
-        if job.terms.recurrence:
-            record.timetable = timetable(job.terms.recurrence, None)
-        record.load(dict(status), _calendars(state, job))
+    job.terms = job.unreadable = None
+    try:
+        Positions.read(status.get("trigger", {}))
+        if status.keys() & {"since", "through", "history", "pending"}:
+            record.created, record.through = parse_time(status["since"]), parse_time(status["through"])
+            job.terms = Terms(status.get("recurrence"), status.get("suspended", False))
+            if job.terms.recurrence:
+                record.timetable = timetable(job.terms.recurrence, None)
+            record.load(dict(status), _calendars(state, job))
+    except (Invalid, LookupError, TypeError, ValueError) as error:
+        record, job.terms = Record(None, created, created), None
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error.__cause__ or error
+        fix = "run the version that wrote it, restore the status, or recreate the Job"
+        job.unreadable = Invalid("InvalidHistory", f"status: its history cannot be read ({cause}); {fix}")
     job.record, job.stored_terms, job.stored_version = record, job.terms, record.version
     job.conditions = status.get("conditions", [])
     revision = status.get("revision")

@@ -65,7 +65,8 @@ def adopt_attempts(work: Work) -> None:
 
 def current_attempt(state: State, instance: Instance, work: Work, name: str, node: NodeStatus) -> Attempt | None:
     """None if the status has it as Starting and it never came to exist."""
-    attempt = work.attempts.get(node["batchJob"])
+    # Not by the name in the status: a restored instance has a new UID, and that batch Job belongs to the old one.
+    attempt = work.attempts.get(attempts.attempt_name(instance, work.status["run"], name, node["attempt"]))
     if attempt is None and node["phase"] == NodePhase.RUNNING:
         group = work.definition.steps[name].task_group if work.definition else None
         return attempts.expect(state, instance, work.status["run"], name, node["attempt"], group)
@@ -124,7 +125,9 @@ def _reach(
     if instance.job.calendar and instance.job.days is None and any(step.expressions()):
         return _queued(node, Cause("JobNotReady", "its calendar is missing"))
     try:
-        if not node and not launching.is_wanted(instance, definition, step):
+        # A node asks for a slot, or makes an attempt, only after its `when` has held.
+        undecided = "attempt" not in node and node.get("reason") != "TaskGroup"
+        if undecided and not launching.is_wanted(instance, definition, step):
             return ended(state, node, NodePhase.SKIPPED, "When", "passed over: its `when` is false")
         if step.mode != "Normal":
             dry = step.mode == "DryRun"

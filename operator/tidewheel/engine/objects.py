@@ -125,6 +125,7 @@ class Job:
     blueprint: Blueprint | None = None
     plain_spec: InstanceSpec | None = None
     invalid: Invalid | None = None  # wrong with the spec itself
+    unreadable: Invalid | None = None  # wrong with its stored status, which is then left as it is
     problem: Invalid | None = None  # why it is not ready
     refusal: Invalid | None = None  # of the last instance that it tried to create
     suspend_set_at: int | None = None

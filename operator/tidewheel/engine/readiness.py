@@ -22,7 +22,7 @@ def review(state: State, job: Job) -> None:
 
 def problem_in_files(job: Job) -> Invalid | None:
     """All that can be found without an API server."""
-    return _missing(job) or job.invalid or _calendar(job) or _dependencies(job)
+    return _missing(job) or job.unreadable or job.invalid or _calendar(job) or _dependencies(job)
 
 
 def display_name(upstream: Job, seen_from: Job) -> str:
@@ -58,6 +58,8 @@ def _dependencies(job: Job) -> Invalid | None:
             return Invalid("UpstreamNotFound", f"{field}: Job {name} {cause}")
         if job.cycle and upstream.cycle is job.cycle:
             return Invalid("DependencyCycle", f"{field}: {_cycle(job)}")
+        if upstream.unreadable:
+            return Invalid("UpstreamUnscheduled", f"{field}: the history of Job {name} cannot be read; mend its status")
         if upstream.record.timetable is None:
             return Invalid(
                 "UpstreamUnscheduled", f"{field}: Job {name} has no valid schedule, so no periods; give it one"

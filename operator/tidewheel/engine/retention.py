@@ -6,6 +6,7 @@ from tidewheel.engine.cycles import may_depend
 from tidewheel.engine.making import doom, owed_periods
 from tidewheel.engine.objects import Instance, Job
 from tidewheel.engine.state import State
+from tidewheel.periods.clock import EARLIEST
 from tidewheel.periods.windows import match
 
 _GRACE = 61  # a minute, and the second that a timestamp drops
@@ -37,6 +38,8 @@ def prune(state: State, job: Job) -> None:
 def is_on_record(instance: Instance) -> bool:
     """Whether all that the instance proves is stored elsewhere, so that it may go."""
     job, claim = instance.job, instance.claim
+    if job.unreadable:
+        return False
     if not instance.is_period:
         return stream_instances.is_on_record(instance)
     if instance.recorded is None or instance.recorded[1] > job.stored_version:
@@ -62,6 +65,8 @@ class _OutputNeeds:
 
     def _add(self, job: Job, dependant: Job) -> None:
         record, timetable = dependant.record, dependant.record.timetable
+        if dependant.unreadable:
+            self._all_from = EARLIEST
         if timetable is None or dependant.spec is None:
             return
         unstarted = [t for t, instance in dependant.open_periods.items() if "revision" not in instance.status]

@@ -27,11 +27,11 @@ _YEAR_3000 = 32_503_680_000
 
 
 def read_trigger(state: State, job: Job, *, reborn: bool) -> None:
-    trigger = job.spec.trigger if job.spec and job.exists else None
+    trigger = job.spec.trigger if job.spec and job.exists and not job.unreadable else None
     if job.stream and (reborn or (job.spec and trigger is None)):
         job.stream = None
         state.questions.append(CloseStreamRequest(job.key))
-    if job.stream is None and job.exists and (trigger or job.spec is None):
+    if job.stream is None and job.exists and not job.unreadable and (trigger or job.spec is None):
         stored: TriggerStatus = job.stored.read().get("trigger", {}) if reborn else {}
         if trigger or stored:
             job.stream = Stream(Positions.read(stored), Positions.read(stored))

@@ -22,6 +22,9 @@ def upkeep(state: State, job: Job) -> None:
         if job.meta is None and not (job.instances or job.dependants or job.portions or job in state.job_waiters):
             _drop(state, job)
         return
+    if job.unreadable:
+        state.want(job, Priority.STATUS, lambda: _write_conditions(state, job), SUMMARY_GAP)
+        return
     backlog.make_instances(state, job)
     streams.follow(state, job)
     retention.prune(state, job)
@@ -59,6 +62,8 @@ def _summary(job: Job) -> tuple[object, ...]:
 def _write_status(state: State, job: Job) -> Request | None:
     checking = job.problem is not None and job.problem.reason == CHECKING
     brief = checking and job.pinning.refusal is None
+    if job.unreadable:
+        return None
     if job.meta is None or not job.exists or (brief and "revision" not in job.stored.read() and not job.instances):
         return None  # a new Job's check takes a moment, and brings us back
     terms, version, revision, summary = job.terms, job.record.version, job.pinning.current, _summary(job)
@@ -82,6 +87,15 @@ def _write_status(state: State, job: Job) -> Request | None:
         state.touch(Stage.UPKEEP, job)
 
     return job.stored.write(JOBS, job.key, job.meta, status, stored)
+
+
+def _write_conditions(state: State, job: Job) -> Request | None:
+    """Leaves the rest of an unreadable status as it is, for whoever can read or mend it."""
+    if job.meta is None or (problem := job.unreadable) is None:
+        return None
+    job.conditions = stamp(health(problem, ""), job.conditions, job.meta.generation, state.now)
+    status = {**job.stored.read(), "observedGeneration": job.meta.generation, "conditions": job.conditions}
+    return job.stored.write(JOBS, job.key, job.meta, status, lambda: notices.about_job(state, job, problem))
 
 
 def _status(state: State, job: Job) -> JobStatus:
