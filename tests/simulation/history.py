@@ -10,7 +10,8 @@ from tests.simulation.people import People
 from tests.simulation.safety import Safety
 from tests.simulation.scenery import Scenery
 from tests.simulation.trace import Trace
-from tidewheel.engine import backfill_taking, backlog
+from tidewheel.engine.backfills import dispatch
+from tidewheel.engine.jobs import backlog
 from tidewheel.simulator.world import World
 
 _MOST_REQUESTS = 30_000
@@ -41,7 +42,7 @@ class History:
     def play(self):
         with (
             patch.object(backlog, "MOST_WAITING", self.most_waiting),
-            patch.object(backfill_taking, "MOST_WAITING", self.most_waiting),
+            patch.object(dispatch, "MOST_WAITING", self.most_waiting),
         ):
             self._stir()
             self._calm_down()

@@ -3,7 +3,8 @@
 import pytest
 
 from tests.simulation.builders import backfill, daily, instance, job, manifest
-from tidewheel.engine.meta import Meta, StoredStatus, merge_patch
+from tidewheel.engine.runtime.stored_status import StoredStatus
+from tidewheel.ports.metadata import Meta, merge_patch
 from tidewheel.ports.requests import BATCH_JOBS, INSTANCES, TASK_GROUPS, creation, deletion
 from tidewheel.simulator.store import Refused
 from tidewheel.simulator.workloads import Fate

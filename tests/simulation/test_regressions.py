@@ -141,7 +141,7 @@ def test_a_period_revived_under_its_name_from_before_a_change_of_zone_does_not_r
 
 
 def test_a_period_made_beyond_the_cap_is_not_withdrawn_and_made_again(monkeypatch):
-    monkeypatch.setattr("tidewheel.engine.backlog.MOST_WAITING", 1)
+    monkeypatch.setattr("tidewheel.engine.jobs.backlog.MOST_WAITING", 1)
     world = World()
     world.workloads.fate = lambda pod: Fate(exit_code=int(pod.instance == "up-20270104-0100"))
     world.apply(manifest("TaskGroup", "closed", limit=0), job("up", HOURLY))

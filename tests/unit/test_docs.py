@@ -1,6 +1,5 @@
 """The manual's manifests, patches, links and commands are real."""
 
-import ast
 import json
 import re
 import time
@@ -16,6 +15,7 @@ from hack import reference
 from tidewheel.api import kinds
 from tidewheel.api.documents import documents
 from tidewheel.api.labels import API_VERSION
+from tidewheel.api.reasons import Reason
 from tidewheel.authoring.files import Files
 from tidewheel.authoring.validation import validate
 from tidewheel.cli.main import app
@@ -160,20 +160,10 @@ def test_the_readme_has_every_page_in_its_table():
     assert [str(page.relative_to(ROOT)) for page in MANUAL if page not in listed] == []
 
 
-def test_every_reason_in_the_engine_is_in_the_reference():
-    makers = {"Hold", "Cause", "Fact", "Invalid", "failed", "ended", "health", "say"}
-    reasons = {
-        argument.value
-        for path in (ROOT / "operator/tidewheel/engine").glob("*.py")
-        for call in ast.walk(ast.parse(path.read_text("utf-8")))
-        if isinstance(call, ast.Call) and getattr(call.func, "id", None) in makers
-        for argument in call.args
-        if isinstance(argument, ast.Constant) and re.fullmatch(r"'[A-Z][A-Za-z]+'", repr(argument.value))
-    }
+def test_every_reason_is_in_the_reference():
     told = "".join((reference.FOLDER / f"{kind.name.lower()}.md").read_text("utf-8") for kind in kinds.KINDS)
-    assert {"Superseded", "Evicted", "PeriodsFailed"} <= reasons
     # A missing Job has no status: its instances show JobNotReady.
-    assert reasons - set(re.findall(r"`(\w+)", told)) - {"NotFound"} == set()
+    assert set(Reason) - set(re.findall(r"`(\w+)", told)) - {Reason.NOT_FOUND} == set()
 
 
 @pytest.mark.parametrize(

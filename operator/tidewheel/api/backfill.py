@@ -1,5 +1,6 @@
 """The Backfill kind: runs past periods of some Jobs."""
 
+from enum import StrEnum
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -9,6 +10,19 @@ from tidewheel.api.job import Parameters
 from tidewheel.api.values import Moment, Name
 
 MAX_PERIODS = 1_000_000
+
+
+class BackfillPhase(StrEnum):
+    PENDING = "Pending"
+    RUNNING = "Running"
+    SUSPENDED = "Suspended"
+    SUCCEEDED = "Succeeded"
+    FAILED = "Failed"
+    CANCELED = "Canceled"
+    NOTHING_TO_RUN = "NothingToRun"
+
+
+BACKFILL_ENDED = frozenset(BackfillPhase) - {BackfillPhase.PENDING, BackfillPhase.RUNNING, BackfillPhase.SUSPENDED}
 
 
 class Range(Model):

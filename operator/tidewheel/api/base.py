@@ -7,6 +7,8 @@ from typing import Any, ClassVar, Self
 from pydantic import BaseModel, ConfigDict, model_validator
 from pydantic.alias_generators import to_camel
 
+from tidewheel.api.reasons import Cause
+
 Json = dict[str, Any]
 
 
@@ -17,6 +19,10 @@ class Invalid(Exception):
         super().__init__(message)
         self.reason = reason
         self.message = message
+
+    @property
+    def cause(self) -> Cause:
+        return Cause(self.reason, self.message)
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,10 @@ class NodePhase(StrEnum):
 
 
 FINISHED = frozenset({Phase.SUCCEEDED, Phase.FAILED, Phase.CANCELED, Phase.SKIPPED})
+AT_REST = FINISHED | {Phase.PAUSED}
+HELD_BY_A_GATE = frozenset({Phase.WAITING, Phase.WAITING_CONFIRMATION})
+UNDER_WAY = frozenset({NodePhase.STARTING, NodePhase.RUNNING})
+NODE_ENDED = frozenset({NodePhase.SUCCEEDED, NodePhase.FAILED, NodePhase.CANCELED, NodePhase.SKIPPED})
 
 UserName = Annotated[str, Field(max_length=512)]
 
@@ -87,7 +91,7 @@ class InstanceSpec(Model):
 
 
 def _at_rest(old: str) -> str:
-    phases = ", ".join(f"'{phase}'" for phase in sorted({*FINISHED, Phase.PAUSED}))
+    phases = ", ".join(f"'{phase}'" for phase in sorted(AT_REST))
     return f"has({old}.status) && has({old}.status.phase) && {old}.status.phase in [{phases}]"
 
 

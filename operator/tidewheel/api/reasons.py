@@ -1,6 +1,7 @@
-"""Why an object is in its state."""
+"""Why an object is in its state: the gates that a run passes, and every reason that a status can give."""
 
-from typing import NamedTuple
+from enum import StrEnum
+from typing import NamedTuple, Self
 
 
 class Cause(NamedTuple):
@@ -8,3 +9,181 @@ class Cause(NamedTuple):
 
     reason: str
     message: str
+
+
+class Gate(StrEnum):
+    """The gates in the order in which a run meets them. Each is checked by the file of its name in engine/gates."""
+
+    label: str
+    always_shown: bool  # the console lists the others only while they hold a run
+
+    def __new__(cls, value: str, label: str = "", always_shown: bool = False) -> Self:
+        gate = str.__new__(cls, value)
+        gate._value_, gate.label, gate.always_shown = value, label, always_shown
+        return gate
+
+    DUE_TIME = "DueTime", "Due time", True
+    LATEST_ONLY = "LatestOnly", "Latest period"
+    EXPIRY = "Expiry", "Expiry"
+    EARLIER_PODS = "EarlierPods", "Earlier pods"
+    JOB_READY = "JobReady", "Job ready", True
+    STEERING = "Steering", "Steering"
+    BACKFILL_CLAIM = "BackfillClaim", "Backfill"
+    DEPENDENCIES = "Dependencies", "Dependencies", True
+    PREVIOUS_PERIOD = "PreviousPeriod", "Previous period", True
+    MODE = "Mode", "Mode", True
+    CONFIRMATION = "Confirmation", "Confirmation", True
+    OBJECTS = "Objects", "Objects", True
+    BACKFILL_ACTIVE = "BackfillActive", "Backfill"
+    CONCURRENCY = "Concurrency", "Concurrency", True
+    RERUN_STORED = "RerunStored", "Rerun"
+    INPUT_SIZE = "InputSize", "Size of inputs"
+    TASK_GROUP = "TaskGroup", "Task group", True
+
+    def precedes(self, other: "Gate") -> bool:
+        return _POSITIONS[self] < _POSITIONS[other]
+
+
+_POSITIONS = {gate: position for position, gate in enumerate(Gate)}
+
+
+class Reason(StrEnum):
+    """The reference pages explain each. A pod's own reasons, such as OOMKilled, are passed on as they are."""
+
+    # A gate holds a run, or ends it before it starts.
+    SUPERSEDED = "Superseded"
+    EXPIRED = "Expired"
+    JOB_NOT_READY = "JobNotReady"
+    INVALID_STEERING = "InvalidSteering"
+    BACKFILL = "Backfill"
+    UPSTREAM = "Upstream"
+    UPSTREAM_FAILED = "UpstreamFailed"
+    NO_UPSTREAM_PERIOD = "NoUpstreamPeriod"
+    PREVIOUS_PERIOD = "PreviousPeriod"
+    DRY_RUN = "DryRun"
+    SKIPPED = "Skipped"
+    NOT_CONFIRMED = "NotConfirmed"
+    OBJECT = "Object"
+    OBJECT_TIMEOUT = "ObjectTimeout"
+    CONCURRENCY = "Concurrency"
+    RERUN = "Rerun"
+    TASK_GROUP = "TaskGroup"
+
+    # A run is under way, or has ended.
+    RUNNING = "Running"
+    RETRYING = "Retrying"
+    STOPPING = "Stopping"
+    COMPLETED = "Completed"
+    FAILURE_IGNORED = "FailureIgnored"
+    FORCED = "Forced"
+    CANCELED = "Canceled"
+    DELETED = "Deleted"
+    JOB_DELETED = "JobDeleted"
+    BACKFILL_CANCELED = "BackfillCanceled"
+    DEFINITION_LOST = "DefinitionLost"
+    INVALID_PLAN_TIME = "InvalidPlanTime"
+
+    # An instance only stands for something that has happened already.
+    MISSED = "Missed"
+    UNKNOWN = "Unknown"
+    REVIVED = "Revived"
+    RESTORED = "Restored"
+
+    # A node and its attempts.
+    UNSCHEDULABLE = "Unschedulable"
+    SUSPENDED = "Suspended"
+    REFUSED = "Refused"
+    ERROR = "Error"
+    TIMEOUT = "Timeout"
+    START_TIMEOUT = "StartTimeout"
+    EVICTED = "Evicted"
+    POD_DELETED = "PodDeleted"
+    LOST = "Lost"
+    NOT_STARTED = "NotStarted"
+    INVALID_OUTPUTS = "InvalidOutputs"
+    EXPRESSION_ERROR = "ExpressionError"
+    WHEN = "When"
+    SKIP_NODES = "SkipNodes"
+    MODE = "Mode"
+    EARLIER_NODE = "EarlierNode"
+    RUN_ENDED = "RunEnded"
+
+    # An instance's conditions.
+    MET = "Met"
+    NOT_CHECKED = "NotChecked"
+    CONFIRMED = "Confirmed"
+    NOT_REQUIRED = "NotRequired"
+    PAST_DEADLINE = "PastDeadline"
+    ON_TIME = "OnTime"
+
+    # A Job, calendar or task group is ready, or about to be.
+    SCHEDULED = "Scheduled"
+    MANUAL = "Manual"
+    ENDED = "Ended"
+    CONNECTED = "Connected"
+    INSTANCE_FAILED = "InstanceFailed"
+    CHECKING = "Checking"
+    CONNECTING = "Connecting"
+    VALID = "Valid"
+
+    # A Job, calendar or task group is not ready.
+    NOT_FOUND = "NotFound"
+    INVALID_SPEC = "InvalidSpec"
+    INVALID_HISTORY = "InvalidHistory"
+    INVALID_SCHEDULE = "InvalidSchedule"
+    INVALID_TIME_ZONE = "InvalidTimeZone"
+    INVALID_TIME = "InvalidTime"
+    INVALID_EXPRESSION = "InvalidExpression"
+    INVALID_PARAMETER = "InvalidParameter"
+    INVALID_NODES = "InvalidNodes"
+    INVALID_TEMPLATE = "InvalidTemplate"
+    INVALID_CALENDAR = "InvalidCalendar"
+    INVALID_DEPENDENCY = "InvalidDependency"
+    INSTANCE_REFUSED = "InstanceRefused"
+    REVISION_REFUSED = "RevisionRefused"
+    CALENDAR_NOT_FOUND = "CalendarNotFound"
+    UPSTREAM_NOT_FOUND = "UpstreamNotFound"
+    UPSTREAM_UNSCHEDULED = "UpstreamUnscheduled"
+    DEPENDENCY_CYCLE = "DependencyCycle"
+
+    # A stream or an object store cannot be read.
+    CONNECTIONS_NOT_ALLOWED = "ConnectionsNotAllowed"
+    CONNECTION_NOT_FOUND = "ConnectionNotFound"
+    CONNECTION_UNREADABLE = "ConnectionUnreadable"
+    INVALID_CONNECTION = "InvalidConnection"
+    UNREACHABLE = "Unreachable"
+    TLS_FAILED = "TLSFailed"
+    ADDRESS_REFUSED = "AddressRefused"
+    AUTHENTICATION_FAILED = "AuthenticationFailed"
+    ACCESS_DENIED = "AccessDenied"
+    STREAM_NOT_FOUND = "StreamNotFound"
+    CONSUMER_GROUP_IN_USE = "ConsumerGroupInUse"
+    THROTTLED = "Throttled"
+    REQUEST_FAILED = "RequestFailed"
+    EXTRA_MISSING = "ExtraMissing"
+    POSITION_LOST = "PositionLost"
+
+    # A Backfill.
+    PLANNING = "Planning"
+    JOB_UNSCHEDULED = "JobUnscheduled"
+    INVALID_RANGE = "InvalidRange"
+    TOO_LARGE = "TooLarge"
+    PERIODS_FAILED = "PeriodsFailed"
+    NOTHING_TO_RUN = "NothingToRun"
+
+    # Only Events have these.
+    LATE = "Late"
+    BLOCKED = "Blocked"
+    PERIOD_MISSED = "PeriodMissed"
+    STREAM_RECREATED = "StreamRecreated"
+
+    # The operator keeps failing on an object, of any kind.
+    INTERNAL_ERROR = "InternalError"
+
+
+# A run that waits for one of these gets a warning Event, since time will not clear it.
+NEEDS_A_PERSON = frozenset({Reason.UPSTREAM_FAILED, Reason.INVALID_STEERING})
+# A period that waits for one of these is not blamed for holding later ones: it is brief, or its cause is reported.
+NOT_BLOCKING = frozenset({Reason.PREVIOUS_PERIOD, Reason.JOB_NOT_READY, Reason.RERUN, Reason.STOPPING})
+# A node that was skipped for one of these lets the nodes after it go on.
+PASSED_OVER = frozenset({Reason.WHEN, Reason.SKIP_NODES})

@@ -5,6 +5,9 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
+from tidewheel.api.base import Json
+from tidewheel.api.reasons import Reason
+
 _documented = with_config(ConfigDict(use_attribute_docstrings=True))
 # One owner writes these whole, so the API server need not track who set each key.
 _ATOMIC = Field(json_schema_extra={"x-kubernetes-map-type": "atomic"})
@@ -228,6 +231,18 @@ class Blocker(TypedDict, total=False):
 
 
 @_documented
+class GateStatus(TypedDict, total=False):
+    name: str
+    """The gate."""
+    needs: Literal["End", "Outputs"]
+    """What it needs of the period in `blockedBy`: that it ends, or its outputs. Absent if that has failed."""
+    field: str
+    """The field of the spec that it objects to."""
+    object: str
+    """The address of the object that it waits for."""
+
+
+@_documented
 class InstanceStatus(Status, RunRecord, total=False):
     planTime: str
     """The plan time, in the Job's zone."""
@@ -297,3 +312,14 @@ class BackfillStatus(Status, total=False):
     """What is left to do for each Job."""
     staleDependants: list[str]
     """Jobs in other namespaces, as namespace/name, that depend on what it reran."""
+
+
+def has_started(status: InstanceStatus | Json) -> bool:
+    """A run is given its revision as it passes its last gate."""
+    return "revision" in status
+
+
+def internal_error(status: Status | Json) -> Condition | None:
+    """The condition by which the operator says that it keeps failing on an object. It is always the last."""
+    conditions = status.get("conditions")
+    return conditions[-1] if conditions and conditions[-1]["reason"] == Reason.INTERNAL_ERROR else None

@@ -15,7 +15,7 @@ from tidewheel.api.labels import API_VERSION
 from tidewheel.api.problems import explain
 from tidewheel.api.values import parse_duration
 from tidewheel.authoring import pod_fields
-from tidewheel.engine import preview
+from tidewheel.engine import load_job_spec
 from tidewheel.periods import clock
 from tidewheel.periods.cron import parse_cron
 
@@ -228,5 +228,5 @@ def _check(spec: Json) -> None:
         causes = explain(error, JobSpec)
     if causes:
         raise Invalid("InvalidCronJob", "; ".join(causes))
-    if problem := preview.lone_job(spec).invalid:
-        raise problem
+    if problem := load_job_spec(spec).spec_problem:
+        raise Invalid(*problem)

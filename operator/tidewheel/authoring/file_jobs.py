@@ -18,7 +18,7 @@ from tidewheel.authoring.diffs import diff_lines
 from tidewheel.authoring.files import Files
 from tidewheel.authoring.job_source import Edit, JobSource
 from tidewheel.authoring.splicing import CannotSplice, rewrite
-from tidewheel.engine.state import State
+from tidewheel.engine import State
 from tidewheel.ports.requests import JOBS, Key, Resource, key_of
 
 

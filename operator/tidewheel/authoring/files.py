@@ -7,9 +7,7 @@ from tidewheel.api import kinds, manifests
 from tidewheel.api.base import Invalid
 from tidewheel.api.manifests import Manifest, Manifests
 from tidewheel.api.problems import suggestion
-from tidewheel.engine import preview
-from tidewheel.engine.objects import Job
-from tidewheel.engine.state import State
+from tidewheel.engine import Job, State, load_manifests
 
 
 @dataclass(frozen=True)
@@ -21,7 +19,7 @@ class Files:
     @classmethod
     def read(cls, paths: Sequence[str], namespace: str | None) -> "Files":
         found = manifests.read(paths, namespace or "default")
-        return cls(found, preview.load_files(manifest.body for manifest in found.objects), namespace)
+        return cls(found, load_manifests(manifest.body for manifest in found.objects), namespace)
 
     @property
     def jobs(self) -> list[Manifest]:

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from tidewheel.api.base import Json
 from tidewheel.api.dependency import Dependency
-from tidewheel.engine.cycles import may_depend
-from tidewheel.engine.objects import Job
+from tidewheel.engine import Job, may_depend
 
 _DEEPEST_INDENT = 40  # levels; a long chain would otherwise be mostly spaces
 
@@ -57,7 +56,7 @@ class Graph:
         spec = job.spec
         unscheduled = "on messages" if spec and spec.trigger else "no schedule"
         schedule = spec.schedule.describe() if spec and spec.schedule else unscheduled
-        flags = {"suspended": spec and spec.suspend, "invalid": job.invalid, "in a cycle": job.cycle}
+        flags = {"suspended": spec and spec.suspend, "invalid": job.spec_problem, "in a cycle": job.cycle}
         return " ".join(", ".join([schedule, *(word for word, holds in flags.items() if holds)]).split())
 
     def as_json(self) -> Json:

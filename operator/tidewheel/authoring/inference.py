@@ -9,9 +9,7 @@ from tidewheel.api.dependency import Dependency
 from tidewheel.authoring import sql
 from tidewheel.authoring.sql import Table, Tables
 from tidewheel.authoring.sql_sources import Library
-from tidewheel.engine.cycles import components, may_depend
-from tidewheel.engine.objects import Job
-from tidewheel.engine.state import State
+from tidewheel.engine import Job, State, may_depend, upstream_components
 from tidewheel.periods import windows
 from tidewheel.ports.requests import key_of
 
@@ -110,7 +108,7 @@ def _flag_cycles(proposals: list[Proposal]) -> None:
     """Tries them all at once on the state, and takes them back."""
     for proposal in proposals:
         proposal.job.upstreams.append(proposal.upstream)
-    groups = {job: component for component in components(each.job for each in proposals) for job in component}
+    groups = {job: component for component in upstream_components(each.job for each in proposals) for job in component}
     for proposal in proposals:
         proposal.job.upstreams.pop()
         if groups[proposal.job] is groups[proposal.upstream]:

@@ -11,7 +11,7 @@ from tidewheel.api.base import Invalid, Json
 from tidewheel.api.job import JobSpec
 from tidewheel.api.problems import explain
 from tidewheel.authoring.selection import select
-from tidewheel.engine.state import State
+from tidewheel.engine import State
 from tidewheel.ports.requests import Key, Resource, key_of
 
 

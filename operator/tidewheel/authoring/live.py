@@ -9,9 +9,7 @@ from typing import TypeVar
 
 from tidewheel.api import labels
 from tidewheel.api.base import Json
-from tidewheel.engine import preview
-from tidewheel.engine.agenda import Stage
-from tidewheel.engine.objects import Job
+from tidewheel.engine import Job, load_objects
 from tidewheel.kube.client import ApiError, Client, connect
 from tidewheel.ports.requests import CALENDARS, INSTANCES, JOBS, Key, Request, Resource, Verb, key_of
 
@@ -42,7 +40,7 @@ class Cluster:
                 bodies += await listed(client, CALENDARS, space)
             names = ",".join(job for space, job in jobs if space == namespace)
             bodies += await listed(client, INSTANCES, namespace, f"{labels.JOB} in ({names})")
-            return preview.load(bodies, time.time(), Stage.LINK_INSTANCE).job((namespace, name))
+            return load_objects(bodies, time.time(), index_instances=True).job((namespace, name))
 
         return self.use(read)
 

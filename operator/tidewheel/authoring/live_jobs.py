@@ -11,10 +11,9 @@ from tidewheel.api.documents import dump_yaml
 from tidewheel.authoring.diffs import diff_lines
 from tidewheel.authoring.job_source import Edit, JobSource
 from tidewheel.authoring.live import Cluster
-from tidewheel.engine import preview
-from tidewheel.engine.meta import Meta, merge_patch
-from tidewheel.engine.state import State
+from tidewheel.engine import State, load_objects
 from tidewheel.kube.client import Client
+from tidewheel.ports.metadata import Meta, merge_patch
 from tidewheel.ports.requests import JOBS, Key, Request, Resource, Verb, key_of
 
 _PATCHES_AT_ONCE = 8
@@ -28,7 +27,7 @@ class LiveJobs(JobSource):
 
     @cached_property
     def state(self) -> State:
-        return preview.load(self.bodies, time.time())
+        return load_objects(self.bodies, time.time())
 
     def each(self, resource: Resource, keys: Iterable[Key]) -> dict[Key, Json]:
         return self._cluster.each(resource, keys)

@@ -11,13 +11,18 @@ from tidewheel.api.base import Invalid
 from tidewheel.api.instance import InstanceSpec
 from tidewheel.api.manifests import Manifest, Problem
 from tidewheel.api.problems import suggestion
+from tidewheel.api.reasons import Cause
 from tidewheel.authoring import pod_fields
 from tidewheel.authoring.files import Files
-from tidewheel.engine import gates, preview, preview_plan
-from tidewheel.engine.backfill_plan import make_plan
-from tidewheel.engine.candidate import Candidate
-from tidewheel.engine.objects import Job
-from tidewheel.engine.readiness import problem_in_files
+from tidewheel.engine import (
+    Job,
+    dependency_remarks,
+    load_job_spec,
+    plan_backfill,
+    problem_in_files,
+    steering_mistake,
+    undeclared_parameters,
+)
 from tidewheel.periods.clock import parse_bound, zone
 
 _MOST_SUGGESTIONS = 50  # each compares a name with all the others
@@ -55,7 +60,7 @@ class _Validation:
             messages = checks[manifest.kind](manifest) if manifest.kind in checks else ()
             report.problems.extend(Problem(manifest.source, manifest.subject, text) for text in messages)
             if manifest.kind is kinds.JOB:
-                remarks = preview_plan.remarks(self.state.jobs[manifest.namespace, manifest.name])
+                remarks = dependency_remarks(self.state.jobs[manifest.namespace, manifest.name])
                 report.remarks.extend(Problem(manifest.source, manifest.subject, text) for text in remarks)
         return report
 
@@ -100,18 +105,16 @@ class _Validation:
             if job.spec and job.spec.schedule is None:
                 yield f"jobs: Job {job.name} has no schedule, so no periods; create a JobInstance to run it"
         scheduled = [job for job in jobs if job.record.timetable]
-        planning = make_plan(spec, scheduled or [_stand_in()], self.now)
+        planning = plan_backfill(spec, scheduled or [_stand_in()], self.now)
         try:
             while True:
                 next(planning)
         except Invalid as error:
             yield error.message
         except StopIteration as done:
-            blueprints = [job.blueprint for job in (*jobs, *done.value.shares)]
-            if all(blueprints):
-                declared = {name for each in blueprints if each for name in each.definition.parameter_names}
-                if unknown := sorted(spec.parameters.keys() - declared):
-                    yield f"parameters: none of its Jobs declares {', '.join(unknown)}"
+            covered = [*jobs, *done.value.jobs]
+            if all(job.compiled for job in covered) and (problem := undeclared_parameters(spec, covered)):
+                yield problem.message
 
     def _instance(self, manifest: Manifest) -> Iterator[str]:
         spec: InstanceSpec = manifest.spec
@@ -124,15 +127,13 @@ class _Validation:
                 parse_bound(spec.plan_time, zone("UTC"), end=False)
             except Invalid as error:
                 yield f"planTime: {error.message}"
-        if job.blueprint and (
-            hold := gates.steering(Candidate(job, job.blueprint, manifest.name, 0, None, spec, False))
-        ):
-            yield hold.message
+        if job.compiled and (mistake := steering_mistake(spec, job.compiled.definition)):
+            yield str(mistake)
 
 
-def _problem_among_files(job: Job) -> Invalid | None:
+def _problem_among_files(job: Job) -> Cause | None:
     """Leaves out the references that lead nowhere or to a broken object, so that they hide nothing behind them."""
-    usable = [upstream.exists and upstream.invalid is None for upstream in job.upstreams]
+    usable = [upstream.exists and upstream.spec_problem is None for upstream in job.upstreams]
     if job.spec is None or (all(usable) and (job.calendar is None or job.days)):
         return problem_in_files(job)
     rest = copy(job)
@@ -144,4 +145,4 @@ def _problem_among_files(job: Job) -> Invalid | None:
 
 def _stand_in() -> Job:
     """Lets the ranges of a Backfill be checked when its Jobs are not at hand."""
-    return preview.lone_job({"schedule": {"monthly": {"days": [1]}}, "container": {"image": "none"}})
+    return load_job_spec({"schedule": {"monthly": {"days": [1]}}, "container": {"image": "none"}})

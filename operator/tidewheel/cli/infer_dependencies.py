@@ -53,7 +53,6 @@ def command(
     from tidewheel.authoring.inference import Inference
     from tidewheel.authoring.job_source import Edit
     from tidewheel.authoring.sql_sources import CONFIG_MAPS, Library, config_maps_of
-    from tidewheel.engine.readiness import display_name
     from tidewheel.ports.requests import Key, key_of
 
     with jobs_from(paths, namespace, all_namespaces, kubeconfig, context) as source:
@@ -71,7 +70,7 @@ def command(
             remark(f"no dependency to propose; {found}")
         else:
             rows = [
-                (*p.job.key, display_name(p.upstream, p.job), ", ".join(p.tables), "; ".join(p.obstacles) or "-")
+                (*p.job.key, p.upstream.name_seen_from(p.job), ", ".join(p.tables), "; ".join(p.obstacles) or "-")
                 for p in proposals
             ]
             print_table(["Namespace", "Job", "Should depend on", "Tables", "Obstacles"], rows)

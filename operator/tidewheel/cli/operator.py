@@ -55,7 +55,7 @@ def command(
     import uvloop
 
     from tidewheel.controller import logs, operator
-    from tidewheel.engine.state import Settings
+    from tidewheel.engine import EngineSettings
 
     try:
         TypeAdapter(DurationOrNever).validate_python(expire_after)
@@ -70,7 +70,7 @@ def command(
         connections_in=connections_in or [],
         qps=qps,
         burst=burst,
-        settings=Settings(expire_after=None if expire_after == "Never" else parse_duration(expire_after)),
+        settings=EngineSettings(expire_after=None if expire_after == "Never" else parse_duration(expire_after)),
         identity=identity or f"{socket.gethostname()}-{secrets.token_hex(4)}",
         lease_name=lease_name,
         lease_namespace=lease_namespace,

@@ -11,14 +11,14 @@ from rich.text import Text
 from tidewheel.api.calendar import WEEKDAYS
 from tidewheel.cli.output import printable
 from tidewheel.cli.sources import counted
-from tidewheel.engine.preview_plan import UNKNOWN, Row
+from tidewheel.engine import UNKNOWN_MODE, PlannedPeriod
 from tidewheel.periods.clock import first_day_of, month_of
 
-_MARKS = {"Normal": ("N", "green"), "DryRun": ("D", "yellow"), "Skip": ("S", "red"), UNKNOWN: ("?", "magenta")}
+_MARKS = {"Normal": ("N", "green"), "DryRun": ("D", "yellow"), "Skip": ("S", "red"), UNKNOWN_MODE: ("?", "magenta")}
 _CELL = 8
 
 
-def print_calendar(rows: Iterable[Row], first: date, last: date, by_data_date: bool) -> None:
+def print_calendar(rows: Iterable[PlannedPeriod], first: date, last: date, by_data_date: bool) -> None:
     modes: defaultdict[str, set[str]] = defaultdict(set)
     causes: Counter[tuple[str, str | None]] = Counter()
     for row in rows:

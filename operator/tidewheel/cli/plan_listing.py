@@ -16,10 +16,15 @@ from tidewheel.cli.options import Format
 from tidewheel.cli.output import print_data, print_table, remark
 from tidewheel.cli.plan_calendar import print_calendar
 from tidewheel.cli.sources import counted, supposed_outputs
-from tidewheel.engine import preview_plan
-from tidewheel.engine.objects import Job
-from tidewheel.engine.preview_plan import Row, Wait
-from tidewheel.engine.readiness import display_name
+from tidewheel.engine import (
+    Job,
+    PlannedPeriod,
+    UpstreamWait,
+    dependency_remarks,
+    planned_periods,
+    timetable_of,
+    upstreams_in_rules,
+)
 from tidewheel.periods.clock import LATEST, local_date, local_text, parse_bound
 from tidewheel.periods.expressions import OutputsAbsent
 from tidewheel.periods.record import Outcome
@@ -41,14 +46,14 @@ class Listing:
     live: bool
 
     def show(self, job: Job) -> None:
-        timetable, upstreams = preview_plan.timetable_of(job), {upstream.name for upstream in job.upstreams}
+        timetable, upstreams = timetable_of(job), {upstream.name for upstream in job.upstreams}
         whose = f"an upstream; {job.name} has {', '.join(sorted(upstreams)) or 'none'}"
         outputs = supposed_outputs(self.supposed, upstreams, whose)
         lo, hi = self._range(job, timetable)
         for text in _remarks(job, outputs):
             remark(f"note: {text}")
         findings = _Findings()
-        rows = findings.watch(preview_plan.rows(job, lo, hi, outputs))
+        rows = findings.watch(planned_periods(job, lo, hi, outputs))
         if self.calendar:
             shift = timedelta(days=self.by_data_date)
             days = [local_date(bound, timetable.zone) - shift for bound in (lo, hi)]
@@ -95,11 +100,11 @@ def _first_of(month: str) -> date:
 
 
 def _remarks(job: Job, outputs: dict[str, Json]) -> Iterator[str]:
-    assert job.blueprint is not None
-    yield from preview_plan.remarks(job)
-    if job.blueprint.spec.suspend:
+    assert job.compiled is not None
+    yield from dependency_remarks(job)
+    if job.compiled.spec.suspend:
         yield f"{job.name} is suspended: periods that fall due before it is resumed are recorded as Missed"
-    for name in sorted(preview_plan.upstreams_in_rules(job.blueprint) - outputs.keys()):
+    for name in sorted(upstreams_in_rules(job.compiled) - outputs.keys()):
         yield f"rules read the results of {name}, which are unknown until it has run; try --suppose {name}.KEY=VALUE"
 
 
@@ -108,10 +113,10 @@ class _Findings:
 
     def __init__(self) -> None:
         self.listed = 0
-        self.canceled: list[Row] = []
-        self.failing: list[Row] = []
+        self.canceled: list[PlannedPeriod] = []
+        self.failing: list[PlannedPeriod] = []
 
-    def watch(self, rows: Iterable[Row]) -> Iterator[Row]:
+    def watch(self, rows: Iterable[PlannedPeriod]) -> Iterator[PlannedPeriod]:
         for self.listed, row in enumerate(rows, 1):
             if row.canceled_by:
                 self.canceled.append(row)
@@ -134,7 +139,7 @@ class _Findings:
             raise typer.Exit(1)
 
 
-def _print_json(rows: Iterator[Row]) -> None:
+def _print_json(rows: Iterator[PlannedPeriod]) -> None:
     """In batches, since a year of minutes is over 100 MB."""
     separator = "["
     while batch := [row.as_json() for row in islice(rows, _ROWS_PER_WRITE)]:
@@ -143,7 +148,7 @@ def _print_json(rows: Iterator[Row]) -> None:
     sys.stdout.write("[]\n" if separator == "[" else "\n]\n")
 
 
-def _print_table(rows: Iterator[Row], live: bool) -> None:
+def _print_table(rows: Iterator[PlannedPeriod], live: bool) -> None:
     headers = ["Instance", "Plan time", "Due", "Data date", "Mode", "Decided by", *["State"] * live, "Waits for"]
     table = [
         (
@@ -166,19 +171,19 @@ def _short(text: str) -> str:
     return f"{text[:10]} {text[11:16]}"
 
 
-def _state(row: Row) -> str:
+def _state(row: PlannedPeriod) -> str:
     if instance := row.job.periods.get(row.instant):
         return instance.phase
     return "-" if row.period.virtual and row.period.outcome is Outcome.PENDING else row.period.outcome
 
 
-def _waits(row: Row) -> str:
+def _waits(row: PlannedPeriod) -> str:
     if row.canceled_by:
-        return f"canceled: {display_name(row.canceled_by, row.job)} has no period in the window"
-    return "; ".join(f"{display_name(wait.upstream, row.job)} {_periods(wait)}" for wait in row.waits)
+        return f"canceled: {row.canceled_by.name_seen_from(row.job)} has no period in the window"
+    return "; ".join(f"{wait.upstream.name_seen_from(row.job)} {_periods(wait)}" for wait in row.waits)
 
 
-def _periods(wait: Wait) -> str:
+def _periods(wait: UpstreamWait) -> str:
     record = wait.upstream.record
     assert record.timetable is not None
     first = _short(local_text(wait.first, record.timetable.zone))

@@ -5,9 +5,9 @@ import time
 
 from tidewheel.api import labels
 from tidewheel.api.base import Invalid, Json
-from tidewheel.engine.meta import Meta, merge_patch
-from tidewheel.engine.pods import BatchJob
+from tidewheel.engine import BatchJob
 from tidewheel.kube.client import ApiError, Client
+from tidewheel.ports.metadata import Meta, merge_patch
 from tidewheel.ports.requests import (
     BATCH_JOBS,
     INSTANCES,

@@ -14,7 +14,7 @@ from tidewheel.cli.options import Format
 from tidewheel.cli.output import print_data, print_table, remark
 from tidewheel.cli.simulate_input import Span
 from tidewheel.cli.sources import counted
-from tidewheel.engine.readiness import problem_in_files
+from tidewheel.engine import problem_in_files
 from tidewheel.periods.clock import local_text
 from tidewheel.simulator.forecast import Forecast
 from tidewheel.simulator.runs import Run, Wait

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from tidewheel.api import labels
 from tidewheel.api.reasons import Cause
-from tidewheel.engine.engine import Engine
+from tidewheel.engine import Engine
 from tidewheel.kube.client import Client
 from tidewheel.ports.connectors import (
     CloseStreamRequest,
@@ -46,11 +46,10 @@ class Asker:
 
         return Outside(self._read_secret)
 
-    def ask_all(self) -> None:
-        while question := self._engine.next_connector_request():
-            task = asyncio.create_task(self._ask(question))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
+    def ask(self, question: ConnectorRequest) -> None:
+        task = asyncio.create_task(self._ask(question))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
 
     async def close(self) -> None:
         for task in self._tasks:

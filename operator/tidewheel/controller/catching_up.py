@@ -5,9 +5,9 @@ import logging
 import time
 
 from tidewheel.controller.watches import PAGE, Scope, Stream
-from tidewheel.engine.engine import Engine
+from tidewheel.engine import Engine, Resync
 from tidewheel.kube.client import ApiError, Client
-from tidewheel.ports.requests import WATCHED, Key, Request, Verb
+from tidewheel.ports.requests import WATCHED, Key, Request, Verb, key_of
 
 _WATCH_GETS = 1.0  # seconds without progress before what is missing is read directly
 
@@ -26,22 +26,15 @@ async def catch_up(engine: Engine, client: Client, scope: Scope, stream: Stream)
 
 async def _catch_up(engine: Engine, client: Client, scope: Scope, stream: Stream) -> None:
     resource, namespace = scope
-    # Noted before the list: an object that is known now and missing from a later list is surely gone.
-    noted = {uid: key for key, uid in engine.inventory(resource) if namespace in ("", key[0])}
+    resync = Resync(engine, resource, namespace)
     behind: list[tuple[Key, str, int]] = []
     selector = WATCHED[resource]
     async for page in client.pages(
         resource, namespace, {"labelSelector": selector or "", "limit": str(PAGE)}, only_metadata=True
     ):
-        for item in page:
-            metadata = item["metadata"]
-            listed = (metadata["namespace"], metadata["name"]), metadata["uid"], int(metadata["resourceVersion"])
-            noted.pop(metadata["uid"], None)
-            if not engine.has_seen(resource, *listed):
-                behind.append(listed)
-    for uid, key in noted.items():
-        if not engine.has_seen(resource, key, uid, 2**63):
-            engine.on_missing(resource, key, uid, time.time())
+        for item in filter(resync.is_newer, page):
+            behind.append((key_of(item), item["metadata"]["uid"], int(item["metadata"]["resourceVersion"])))
+    resync.remove_unlisted(time.time())
     moved_at = time.monotonic()
     while behind and time.monotonic() - moved_at < _WATCH_GETS:
         await asyncio.sleep(0.02)

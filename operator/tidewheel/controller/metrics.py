@@ -10,9 +10,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from tidewheel.api.instance import FINISHED, Phase
-from tidewheel.engine.objects import Instance, Job
-from tidewheel.engine.state import Monitor, State
-from tidewheel.engine.streams import status_of
+from tidewheel.engine import Instance, Job, Monitor, State, trigger_status
 from tidewheel.ports.requests import Request
 
 log = logging.getLogger("tidewheel")
@@ -47,29 +45,29 @@ class Metrics(Monitor):
     def watch(self, state: State) -> None:
         self.registry.register(_StateGauges(state))
 
-    def requested(self, request: Request, code: int) -> None:
+    def on_request(self, request: Request, code: int) -> None:
         self._requests.labels(request.verb.name.lower(), code).inc()
 
-    def started(self, instance: Instance, lag: float | None) -> None:
+    def on_start(self, instance: Instance, lag: float | None) -> None:
         if lag is not None:
             self._lag.labels(instance.key[0]).observe(lag)
 
-    def changed(self, instance: Instance, phase: str, reason: str, message: str) -> None:
+    def on_phase(self, instance: Instance, phase: str, reason: str, message: str) -> None:
         if phase in FINISHED:
             self._finished.labels(instance.key[0], phase).inc()
         fields = {"namespace": instance.key[0], "instance": instance.name, "run": instance.spec.run, "reason": reason}
         log.info("%s/%s is %s: %s", *instance.key, phase, message, extra={"fields": {**fields, "phase": phase}})
 
-    def turned_late(self, instance: Instance) -> None:
+    def on_late(self, instance: Instance) -> None:
         self._late.labels(instance.key[0]).inc()
 
-    def missed(self, job: Job, periods: int) -> None:
+    def on_missed(self, job: Job, periods: int) -> None:
         self._missed.labels(job.key[0]).inc(periods)
         log.info("%s/%s missed %d periods", *job.key, periods)
 
-    def crashed(self, subject: object, error: Exception) -> None:
+    def on_error(self, subject: object, error: Exception) -> None:
         self._errors.inc()
-        log.error("cannot decide on %s; the other objects go on", subject, exc_info=error)
+        log.error("cannot reconcile %s; the other objects go on", subject, exc_info=error)
 
 
 class _StateGauges(Collector):
@@ -83,24 +81,24 @@ class _StateGauges(Collector):
         blocked: Tally[tuple[str, ...]] = Tally()
         for job in state.jobs.values():
             for instance in job.open:
-                if instance.facts.phase != Phase.SCHEDULED:
-                    instances[job.key[0], instance.facts.phase, instance.facts.reason] += 1
-                    late[job.key] += bool(instance.work and instance.work.status.get("late"))
-                    blocked[job.key] += bool(instance.work and instance.work.behind_stuck)
+                if instance.observed.phase != Phase.SCHEDULED:
+                    instances[job.key[0], instance.observed.phase, instance.observed.reason] += 1
+                    late[job.key] += bool(instance.active and instance.active.status.get("late"))
+                    blocked[job.key] += bool(instance.active and instance.active.behind_blocked_period)
         not_ready = {(*job.key, job.problem.reason): 1 for job in state.jobs.values() if job.exists and job.problem}
-        lags = {job.key: (status_of(job) or {}).get("lag", 0) for job in state.jobs.values() if job.stream}
+        lags = {job.key: (trigger_status(job) or {}).get("lag", 0) for job in state.jobs.values() if job.stream}
         by_job, by_group = ["namespace", "tidewheel_job"], ["namespace", "task_group"]
-        groups = [group for group in state.groups.values() if group.meta or group.queue.queued]
+        groups = [group for group in state.groups.values() if group.meta or group.slots.queued]
         gauges: tuple[tuple[str, str, list[str], Mapping[Any, int]], ...] = (
             ("instances", "Unfinished instances that are due.", ["namespace", "phase", "reason"], instances),
             ("late_instances", "Unfinished instances past their deadline.", by_job, +late),
             ("blocked_instances", "Instances held by an earlier period that is stuck.", by_job, +blocked),
             ("jobs_not_ready", "Jobs whose periods cannot run.", [*by_job, "reason"], not_ready),
             ("task_group_limit", "Slots of a task group.", by_group, {g.key: g.limit for g in groups}),
-            ("task_group_running", "Slots in use.", by_group, {g.key: len(g.queue.holders) for g in groups}),
-            ("task_group_queued", "Nodes waiting for a slot.", by_group, {g.key: g.queue.queued for g in groups}),
+            ("task_group_running", "Slots in use.", by_group, {g.key: len(g.slots.holders) for g in groups}),
+            ("task_group_queued", "Nodes waiting for a slot.", by_group, {g.key: g.slots.queued for g in groups}),
             ("stream_lag", "Messages that have no instance yet.", by_job, lags),
-            ("write_queue", "Requests waiting or in flight.", [], {(): len(state.outbox)}),
+            ("write_queue", "Requests waiting or in flight.", [], {(): len(state.write_queue)}),
         )
         for name, meaning, labels, values in gauges:
             family = GaugeMetricFamily(f"tidewheel_{name}", meaning, labels=labels)

@@ -19,8 +19,7 @@ from tidewheel.controller.lease import Lease, LeaseLost
 from tidewheel.controller.metrics import Metrics
 from tidewheel.controller.watches import Scope, Watches
 from tidewheel.controller.writer import TokenBucket, Writer
-from tidewheel.engine.engine import Engine
-from tidewheel.engine.state import Settings
+from tidewheel.engine import Engine, EngineSettings
 from tidewheel.kube.client import ApiError, Client, connect
 from tidewheel.ports.requests import WATCHED, Request, Verb
 
@@ -37,7 +36,7 @@ class Options:
     connections_in: list[str]
     qps: float
     burst: int
-    settings: Settings
+    settings: EngineSettings
     identity: str
     lease_name: str | None
     lease_namespace: str | None
@@ -73,7 +72,7 @@ class _Operator:
         self._writer = Writer(self._engine, client, bucket, self._metrics, lambda: self._lease.allows_writes)
         self._watches = Watches(self._engine, client, options.namespaces, self._writer.wake, self._after_relist)
         self._asker = Asker(self._engine, client, options.connections_in, self._writer.wake)
-        self._writer.ask = self._asker.ask_all
+        self._writer.send_to_connector = self._asker.ask
         self._tasks: set[asyncio.Task[None]] = set()
         self._ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 

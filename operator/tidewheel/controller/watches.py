@@ -16,7 +16,7 @@ import aiohttp
 import kopf
 from kopf._core.reactor.inventory import ResourceMemories, ResourceMemory
 
-from tidewheel.engine.engine import Engine
+from tidewheel.engine import Engine
 from tidewheel.kube import watching
 from tidewheel.kube.client import ApiError, Client, path_of
 from tidewheel.ports.requests import OUR_RESOURCES, WATCHED, Resource

@@ -1,1 +1,66 @@
-"""The scheduler itself, as a pure state machine: events in, writes and wake-ups out."""
+"""The scheduler itself, as a pure state machine. Other packages use it only through the names below."""
+
+from tidewheel.engine.backfills.plan import plan_backfill, stale_dependants, undeclared_parameters
+from tidewheel.engine.core.driver import Driver, Resync, Transport
+from tidewheel.engine.core.engine import Engine
+from tidewheel.engine.gates.steering import steering_mistake
+from tidewheel.engine.jobs.readiness import problem_in_files
+from tidewheel.engine.lookups.survey import ENDINGS
+from tidewheel.engine.model.backfill import BackfillPlan, JobPlan
+from tidewheel.engine.model.definition import Definition, define
+from tidewheel.engine.model.instance import Instance
+from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.links import may_depend, upstream_components, with_downstream
+from tidewheel.engine.model.monitor import Monitor
+from tidewheel.engine.model.state import EngineSettings, State
+from tidewheel.engine.model.workloads import BatchJob
+from tidewheel.engine.preview.loading import load_job_spec, load_manifests, load_objects
+from tidewheel.engine.preview.plan import (
+    UNKNOWN_MODE,
+    PlannedPeriod,
+    UpstreamWait,
+    dependency_remarks,
+    planned_periods,
+    timetable_of,
+    upstreams_in_rules,
+)
+from tidewheel.engine.runtime.graph import reachable
+from tidewheel.engine.triggers.status import trigger_status
+
+__all__ = [
+    "ENDINGS",
+    "UNKNOWN_MODE",
+    "BackfillPlan",
+    "BatchJob",
+    "Definition",
+    "Driver",
+    "Engine",
+    "EngineSettings",
+    "Instance",
+    "Job",
+    "JobPlan",
+    "Monitor",
+    "PlannedPeriod",
+    "Resync",
+    "State",
+    "Transport",
+    "UpstreamWait",
+    "define",
+    "dependency_remarks",
+    "load_job_spec",
+    "load_manifests",
+    "load_objects",
+    "may_depend",
+    "plan_backfill",
+    "planned_periods",
+    "problem_in_files",
+    "reachable",
+    "stale_dependants",
+    "steering_mistake",
+    "timetable_of",
+    "trigger_status",
+    "undeclared_parameters",
+    "upstream_components",
+    "upstreams_in_rules",
+    "with_downstream",
+]

@@ -13,9 +13,7 @@ from tidewheel.api.backfill import BackfillSpec
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import FINISHED, Phase
 from tidewheel.api.values import parse_time
-from tidewheel.engine.backfill_plan import Plan, Share, left_stale, make_plan
-from tidewheel.engine.backfills import undeclared_parameters
-from tidewheel.engine.objects import Job
+from tidewheel.engine import BackfillPlan, Job, JobPlan, plan_backfill, stale_dependants, undeclared_parameters
 from tidewheel.operations.cluster import Cluster, Source, not_found, require
 from tidewheel.operations.periods import period_named
 from tidewheel.operations.reading import key_of, not_ready, phase_of
@@ -57,29 +55,29 @@ async def preview(source: Source, namespace: str, spec: BackfillSpec) -> Json:
         if jobs[key].record.timetable is None:
             raise Invalid("JobUnscheduled", f"Job {key[1]} has no valid schedule, so no periods; use run to start it")
     plan = await _planned(spec, [jobs[key] for key in keys])
-    if problem := undeclared_parameters(spec, plan.shares):
-        raise problem
+    if problem := undeclared_parameters(spec, plan.jobs):
+        raise Invalid(*problem)
     return {
         "total": plan.total,
         "toRun": plan.total - plan.kept,
         "kept": plan.kept,
-        "jobs": [_share(job, share) for job, share in plan.shares.items() if share.covered],
-        "staleDependants": left_stale(plan),
+        "jobs": [_share(job, share) for job, share in plan.jobs.items() if share.covered],
+        "staleDependants": stale_dependants(plan),
     }
 
 
-async def _planned(spec: BackfillSpec, roots: list[Job]) -> Plan:
-    planning = make_plan(spec, roots, int(time.time()))
+async def _planned(spec: BackfillSpec, roots: list[Job]) -> BackfillPlan:
+    planning = plan_backfill(spec, roots, int(time.time()))
     while True:
         try:
             next(planning)
         except StopIteration as done:
-            plan: Plan = done.value
+            plan: BackfillPlan = done.value
             return plan
         await asyncio.sleep(0)
 
 
-def _share(job: Job, share: Share) -> Json:
+def _share(job: Job, share: JobPlan) -> Json:
     assert job.record.timetable is not None
     covered, local = list(share.covered), job.record.timetable.zone
     total, to_run = (

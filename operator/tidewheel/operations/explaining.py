@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from tidewheel.api.base import Json
 from tidewheel.api.instance import FINISHED, NodePhase, Phase
 from tidewheel.api.values import parse_time
-from tidewheel.engine.intervals import Intervals
-from tidewheel.engine.objects import Job
 from tidewheel.kube.client import ApiError
 from tidewheel.operations import remedies
 from tidewheel.operations.cluster import Source
@@ -24,7 +23,11 @@ from tidewheel.operations.reading import (
     row,
 )
 from tidewheel.operations.remedies import Remedy
+from tidewheel.periods.intervals import Intervals
 from tidewheel.ports.requests import BACKFILLS, INSTANCES, JOBS, TASK_GROUPS, Key
+
+if TYPE_CHECKING:
+    from tidewheel.engine import Job
 
 
 @dataclass

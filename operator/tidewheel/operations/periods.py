@@ -8,9 +8,7 @@ from typing import NamedTuple
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import Phase
 from tidewheel.api.values import parse_time
-from tidewheel.engine.linking import period_name, period_names
-from tidewheel.engine.objects import Job
-from tidewheel.engine.survey import ENDINGS
+from tidewheel.engine import ENDINGS, Job
 from tidewheel.operations import remedies
 from tidewheel.operations.cluster import Source, not_found
 from tidewheel.operations.explaining import Link
@@ -36,7 +34,7 @@ class Period(NamedTuple):
 
     @property
     def key(self) -> Key:
-        return self.job.key[0], period_name(self.job, self.segment.first, self.segment.timetable)
+        return self.job.key[0], self.job.period_name(self.segment.first, self.segment.timetable)
 
 
 def state_of(segment: Segment) -> str:
@@ -67,7 +65,7 @@ def _stamped(job: Job, stamp: str, name: str) -> Period | None:
     for nearby in job.record.segments(roughly - DAY, roughly + DAY, extended=True) if roughly is not None else ():
         plan_time = parse_stamp(stamp, nearby.timetable.zone)
         segment = None if plan_time is None else job.record.at(plan_time, extended=True)
-        if segment and name in period_names(job, segment.first, segment.timetable):
+        if segment and name in job.period_names(segment.first, segment.timetable):
             return Period(job, segment)
     return None
 

@@ -6,8 +6,8 @@ from contextlib import suppress
 from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.api.instance import FINISHED, Phase
+from tidewheel.api.steering import applied_steering
 from tidewheel.api.values import parse_time
-from tidewheel.engine.provenance import applied_steering
 from tidewheel.ports.requests import Key
 from tidewheel.ports.requests import key_of as key_of
 

@@ -6,9 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
 
 from tidewheel.api.base import Json
-from tidewheel.engine import preview
-from tidewheel.engine.agenda import Stage
-from tidewheel.engine.objects import Job
+from tidewheel.engine import Job, load_objects
 from tidewheel.operations.cluster import Source
 from tidewheel.operations.reading import key_of
 from tidewheel.ports.requests import CALENDARS, JOBS, Key
@@ -20,7 +18,7 @@ async def load(source: Source, jobs: Sequence[Json], with_instances: Sequence[Ke
     calendars = await asyncio.gather(*(source.find(CALENDARS, key) for key in named))
     instances = await asyncio.gather(*map(source.instances_of, with_instances))
     bodies = [*filter(None, calendars), *jobs, *(body for of_one in instances for body in of_one)]
-    state = preview.load(bodies, time.time(), Stage.LINK_INSTANCE if with_instances else Stage.READINESS)
+    state = load_objects(bodies, time.time(), index_instances=bool(with_instances))
     return {key: job for key, job in state.jobs.items() if job.exists}
 
 

@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from tidewheel.api import labels
 from tidewheel.api.base import Invalid, Json
-from tidewheel.api.instance import FINISHED, Phase
+from tidewheel.api.instance import AT_REST, FINISHED, Phase
 from tidewheel.api.job import JobSpec
-from tidewheel.engine.definition import define
-from tidewheel.engine.provenance import applied_steering
-from tidewheel.engine.steering import AT_REST
+from tidewheel.api.steering import applied_steering
+from tidewheel.engine import define
 from tidewheel.kube.client import ApiError
 from tidewheel.operations.cluster import Cluster, not_found, require
 from tidewheel.operations.periods import Period, period_named

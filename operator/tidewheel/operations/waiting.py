@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 
 from tidewheel.api.base import Invalid, Json
-from tidewheel.engine.steering import AT_REST
+from tidewheel.api.instance import AT_REST
 from tidewheel.kube.client import ApiError
 from tidewheel.operations.cluster import Cluster, not_found
 from tidewheel.operations.reading import is_between_runs, key_of

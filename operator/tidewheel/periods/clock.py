@@ -12,6 +12,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from tidewheel.api.base import Invalid
+from tidewheel.api.reasons import Reason
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 
@@ -19,6 +20,7 @@ _EPOCH_DAY = date(1970, 1, 1).toordinal()
 
 # Every period lies between these two, so they stand for "no bound".
 EARLIEST = (date(1900, 1, 1).toordinal() - _EPOCH_DAY) * DAY
+ALL_TIME = (-(2**62), 2**62)
 LATEST = (date(3000, 1, 1).toordinal() - _EPOCH_DAY) * DAY
 
 _BOUND = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d?)(:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:\d\d)?))?", re.ASCII)
@@ -40,7 +42,7 @@ def _zone_names() -> dict[str, str]:
 def zone(name: str) -> ZoneInfo:
     """Reads the tzdata package, never the host's files, so that the CLI and the operator agree."""
     if _zone_names().get(name.lower()) != name:
-        raise Invalid("InvalidTimeZone", f"timeZone: {name!r} is not an IANA time zone; {_zone_hint(name)}")
+        raise Invalid(Reason.INVALID_TIME_ZONE, f"timeZone: {name!r} is not an IANA time zone; {_zone_hint(name)}")
     with files("tzdata").joinpath(f"zoneinfo/{name}").open("rb") as rules:
         return ZoneInfo.from_file(rules, key=name)
 
@@ -138,7 +140,7 @@ def _read_bound(text: str) -> tuple[datetime, bool]:
             raise ValueError("before 1900")
     except ValueError as error:
         raise Invalid(
-            "InvalidTime",
+            Reason.INVALID_TIME,
             f"{text!r} is not a valid time ({error}); write 2027-01-05, 2027-01-05T02:00 or 2027-01-05T02:00:00+08:00",
         ) from None
     # People write 9999-12-31 for "never", which is too near the end of `datetime` for zone arithmetic.

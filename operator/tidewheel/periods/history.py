@@ -9,6 +9,7 @@ from itertools import pairwise
 from operator import attrgetter
 
 from tidewheel.api.base import Invalid, Json
+from tidewheel.api.reasons import Reason
 from tidewheel.api.values import parse_time
 from tidewheel.periods.calendar import WorkCalendar
 from tidewheel.periods.clock import local_text
@@ -220,6 +221,7 @@ class History:
                 raise ValueError("spans overlap or run backwards")
         except (Invalid, LookupError, TypeError, ValueError) as error:
             raise Invalid(
-                "InvalidHistory", f"status.history: it cannot be read ({error}); restore the status or recreate the Job"
+                Reason.INVALID_HISTORY,
+                f"status.history: it cannot be read ({error}); restore the status or recreate the Job",
             ) from error
         return cls(spans)

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.calendar import WEEKDAYS, weekday_number
+from tidewheel.api.reasons import Reason
 from tidewheel.api.schedule import CalendarRef, Hourly, Minutely, Monthly, Schedule, clock_text, minute_of_day
 from tidewheel.periods import clock
 from tidewheel.periods.calendar import MONDAY_TO_FRIDAY, WorkCalendar
@@ -75,7 +76,7 @@ def _canonical(key: str, value: Any) -> Any:
 
 
 def _invalid(message: str) -> Invalid:
-    return Invalid("InvalidSchedule", message)
+    return Invalid(Reason.INVALID_SCHEDULE, message)
 
 
 def compile_recurrence(text: str, calendar: WorkCalendar | None) -> Recurrence:

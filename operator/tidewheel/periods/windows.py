@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 
 from tidewheel.api.base import Invalid
 from tidewheel.api.dependency import Dependency, Require, Window
+from tidewheel.api.reasons import Reason
 from tidewheel.periods import clock
 from tidewheel.periods.clock import DAY, EARLIEST, HOUR, LATEST, MINUTE, day_of, local_day, local_hour
 from tidewheel.periods.record import Record
@@ -64,14 +65,14 @@ def check(dependency: Dependency, own: Timetable, upstream: Timetable) -> None:
     """Raises Invalid for a dependency that can never work."""
     if dependency.rule == "Traditional" and own.period_class < upstream.period_class:
         raise Invalid(
-            "InvalidDependency",
+            Reason.INVALID_DEPENDENCY,
             f"dependencies[{dependency.job}].rule: Traditional needs this Job's period "
             f"({own.period_class.name.lower()}) to be at least as long as the upstream's "
             f"({upstream.period_class.name.lower()}); use Natural, Recent or a window",
         )
     if (window := dependency.window) and _is_always_empty(window):
         raise Invalid(
-            "InvalidDependency",
+            Reason.INVALID_DEPENDENCY,
             f"dependencies[{dependency.job}].window: from {window.from_} until {window.until} is always empty; "
             "until is exclusive and must be the later, so today is {from: 0d, until: 1d}",
         )

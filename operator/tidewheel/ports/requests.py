@@ -69,6 +69,16 @@ class Response(NamedTuple):
         return self.code in (400, 403, 404, 413, 422)
 
     @property
+    def exceeds_quota(self) -> bool:
+        """The API server gives this refusal no code or reason of its own."""
+        return "exceeded quota" in self.message
+
+    @property
+    def without_subject(self) -> str:
+        """The message, less any opening that only names the refused object."""
+        return self.message.split(" is invalid: ", 1)[-1].split("cannot be handled as a Job: ", 1)[-1]
+
+    @property
     def message(self) -> str:
         return str(self.body.get("message") or f"the API server answered {self.code}")
 
@@ -83,7 +93,7 @@ class Request:
     uid: str | None = None  # the object that a 404 proves gone
     on_response: Callable[[Response], None] | None = None
     backoff: tuple[float, float] = (0.2, 15)  # between tries, doubling from the first to the second
-    lane: Hashable = None
+    queue_key: Hashable = None
     is_reread: bool = False
 
 

@@ -1,14 +1,13 @@
 """What the CRDs do to a write: their defaults, and their CEL rules that compare an object with its old self."""
 
 from tidewheel.api.base import Json
-from tidewheel.api.instance import FINISHED, Phase
 from tidewheel.api.kinds import KINDS
+from tidewheel.api.steering import Action
 from tidewheel.ports.requests import BACKFILLS, INSTANCES, OUR_RESOURCES, Resource
 
 _STATUS_DEFAULTS = {
     resource: kind.status_default for resource in OUR_RESOURCES for kind in KINDS if kind.name == resource.kind
 }
-_AT_REST = FINISHED | {Phase.PAUSED}
 _SELECTION = {"jobs": None, "ranges": None, "downstream": False, "existing": "RerunUnsuccessful"}
 
 
@@ -42,7 +41,7 @@ def _to_instance(old: Json | None, spec: Json) -> str | None:
             return f"spec.{field} never changes"
     if spec["run"] < before["run"]:
         return "spec.run never falls"
-    at_rest = status.get("phase") in _AT_REST
+    at_rest = Action.RERUN.applies_in(status["phase"])
     if spec.get("rerun") and not before.get("rerun") and not (at_rest and status.get("run") == before["run"]):
         return f"spec.rerun: {unfinished}"
     return f"spec.run: {unfinished}" if spec["run"] != before["run"] and not at_rest else None

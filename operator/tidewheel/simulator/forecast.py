@@ -9,8 +9,7 @@ from tidewheel.api.base import Json
 from tidewheel.api.instance import FINISHED, Phase
 from tidewheel.api.manifests import Manifest
 from tidewheel.api.values import parse_time
-from tidewheel.engine.linking import period_name
-from tidewheel.engine.state import State
+from tidewheel.engine import State
 from tidewheel.periods.record import Outcome
 from tidewheel.ports.requests import BACKFILLS, INSTANCES, Key, Resource, key_of
 from tidewheel.simulator import past
@@ -25,7 +24,7 @@ _LEAD_IN = 10  # for the first instances to exist ahead of time, as they do unde
 
 
 class Forecast:
-    """`files` is the state of the same manifests, from `preview.load_files`."""
+    """`files` is the state of the same manifests, from `load_manifests`."""
 
     def __init__(
         self, manifests: Sequence[Manifest], files: State, first: int, last: int, supposed: Suppositions
@@ -174,7 +173,7 @@ class Forecast:
                 for plan_time in segment.periods():
                     if (job.key, plan_time) not in known:
                         phase, message = _WITHOUT_INSTANCE.get(segment.outcome, (segment.outcome, ""))
-                        name, due = period_name(job, plan_time, segment.timetable), segment.timetable.due(plan_time)
+                        name, due = job.period_name(plan_time, segment.timetable), segment.timetable.due(plan_time)
                         found.append(Run(job.key, name, 1, plan_time, phase, None, message, due))
         return found
 

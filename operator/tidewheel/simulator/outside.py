@@ -1,4 +1,4 @@
-"""What lies outside the cluster: object stores and streams, which answer the engine's questions."""
+"""What lies outside the cluster: object stores and streams, which answer the engine's requests."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -20,8 +20,8 @@ class Outside:
         messages = self._streams[stream].setdefault(partition, [])
         messages.append(Message(partition, len(messages), self._clock.now, None, value))
 
-    def reply(self, question: ObjectExistsRequest | PollRequest) -> bool | PollResult | Cause:
-        return self.has_object(question.address) if isinstance(question, ObjectExistsRequest) else self._poll(question)
+    def respond(self, request: ObjectExistsRequest | PollRequest) -> bool | PollResult | Cause:
+        return self.has_object(request.address) if isinstance(request, ObjectExistsRequest) else self._poll(request)
 
     def _poll(self, poll: PollRequest) -> PollResult:
         partitions = self._streams[poll.source.stream]

@@ -4,8 +4,7 @@ from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.api.instance import NodePhase, Phase
 from tidewheel.api.values import format_time
-from tidewheel.engine.linking import period_name
-from tidewheel.engine.objects import Job
+from tidewheel.engine import Job
 from tidewheel.periods.clock import EARLIEST, local_text
 from tidewheel.periods.record import Outcome, Record
 from tidewheel.periods.windows import match
@@ -15,11 +14,11 @@ from tidewheel.simulator.store import Store
 
 def record_successes(store: Store, job: Job, first: int) -> None:
     """`job` is the one of the files' own state, and `first` is where the past ends."""
-    if job.terms is None or job.terms.recurrence is None:
+    if job.recorder.schedule is None or job.recorder.schedule.recurrence is None:
         return
     record = Record(job.record.timetable, EARLIEST, EARLIEST)
     record.fill(EARLIEST, first - 1, Outcome.SUCCEEDED)
-    terms = {"recurrence": job.terms.recurrence, "suspended": job.terms.suspended}
+    terms = {"recurrence": job.recorder.schedule.recurrence, "suspended": job.recorder.schedule.suspended}
     status = {"since": format_time(EARLIEST), "through": format_time(first - 1), **terms, **record.dump()}
     store.update_status(JOBS, {**store.get(JOBS, job.key), "status": status})
 
@@ -27,10 +26,10 @@ def record_successes(store: Store, job: Job, first: int) -> None:
 def leave_outputs(store: Store, job: Job, first: int, last: int, outputs: dict[str, Json]) -> None:
     """Outputs live on instances, so the earlier periods whose outputs this Job reads get one."""
     timetable = job.record.timetable
-    if timetable is None or job.blueprint is None:
+    if timetable is None or job.compiled is None:
         return
-    for dependency, upstream in zip(job.blueprint.spec.dependencies, job.upstreams, strict=True):
-        if upstream.name in job.blueprint.reads_upstreams and upstream.name in outputs:
+    for dependency, upstream in zip(job.compiled.spec.dependencies, job.upstreams, strict=True):
+        if upstream.name in job.compiled.reads_upstreams and upstream.name in outputs:
             for plan_time in timetable.between(first, last):
                 read = match(dependency, timetable, plan_time, upstream.record).last
                 if read is not None and read < first:
@@ -40,7 +39,7 @@ def leave_outputs(store: Store, job: Job, first: int, last: int, outputs: dict[s
 def _leave_instance(store: Store, job: Job, plan_time: int, outputs: Json) -> None:
     timetable = job.record.timetable
     assert timetable is not None
-    name, written = period_name(job, plan_time, timetable), local_text(plan_time, timetable.zone)
+    name, written = job.period_name(plan_time, timetable), local_text(plan_time, timetable.zone)
     if (job.key[0], name) in store.objects[INSTANCES]:
         return
     metadata = {"namespace": job.key[0], "name": name, "finalizers": [labels.FINALIZER]}

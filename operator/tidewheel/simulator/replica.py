@@ -4,17 +4,15 @@ import math
 from enum import Enum, auto
 
 from tidewheel.api.base import Json
-from tidewheel.engine.engine import Engine
-from tidewheel.ports.connectors import CloseStreamRequest, ObjectExistsRequest, PollRequest
-from tidewheel.ports.requests import WATCHED, Request, Resource, Response, key_of
+from tidewheel.engine import Driver, Engine, Resync
+from tidewheel.ports.connectors import CloseStreamRequest, ConnectorRequest, ObjectExistsRequest, PollRequest
+from tidewheel.ports.requests import WATCHED, Request, Resource, Response
 from tidewheel.simulator.clock import Clock
 from tidewheel.simulator.outside import Outside
 from tidewheel.simulator.server import Server
 from tidewheel.simulator.store import Store, at_version
 
 TIMEOUT = 5.0  # a request that has not landed by then never does
-_MOST_IN_FLIGHT = 32
-_SHORTEST_SLEEP = 0.001
 
 
 class Mishap(Enum):
@@ -35,7 +33,7 @@ class Network:
     """A perfect one. Tests override it."""
 
     def delay(self) -> float:
-        """Of a request or an answer, below TIMEOUT."""
+        """Of a request or a response, below TIMEOUT."""
         return 0.001
 
     def watch_delay(self, resource: Resource) -> float:
@@ -47,7 +45,7 @@ class Network:
 
 
 class Replica:
-    """It starts as a warm standby, which watches and decides nothing."""
+    """The driver's transport in the simulator. It starts as a standby, which watches and decides nothing."""
 
     def __init__(
         self, engine: Engine, clock: Clock, store: Store, server: Server, outside: Outside, network: Network
@@ -61,8 +59,8 @@ class Replica:
         self._store = store
         self._server = server
         self._outside = outside
-        self._in_flight = 0
-        self._next_pump = math.inf
+        self._driver = Driver(engine, self)
+        self._next_step = math.inf
         self._watches: dict[Resource, float] = {}  # those that are connected, with the time of their last delivery
         for resource in WATCHED:
             store.listeners[resource].append(self._changed)
@@ -73,7 +71,7 @@ class Replica:
             for resource in WATCHED:
                 self._catch_up(resource)
             self.leading = True
-            self._wake(self._clock.now)
+            self.step_at(self._clock.now)
 
     def kill(self) -> None:
         if self.alive:
@@ -90,19 +88,14 @@ class Replica:
         if self.alive:
             self._watches[resource] = self._clock.now
             self._catch_up(resource)
-            self._wake(self._clock.now)
+            self.step_at(self._clock.now)
 
     def _catch_up(self, resource: Resource) -> None:
-        engine, now = self.engine, self._clock.now
-        noted = {uid: key for key, uid in engine.inventory(resource)}
+        resync = Resync(self.engine, resource)
         for body in self._store.objects[resource].values():
-            if _is_watched(resource, body):
-                uid, version = body["metadata"]["uid"], int(body["metadata"]["resourceVersion"])
-                noted.pop(uid, None)
-                if not engine.has_seen(resource, key_of(body), uid, version):
-                    engine.on_object(resource, body, now)
-        for uid, key in noted.items():
-            engine.on_missing(resource, key, uid, now)
+            if _is_watched(resource, body) and resync.is_newer(body):
+                self.engine.on_object(resource, body, self._clock.now)
+        resync.remove_unlisted(self._clock.now)
 
     def _changed(self, resource: Resource, old: Json | None, new: Json | None) -> None:
         if resource not in self._watches:
@@ -120,49 +113,50 @@ class Replica:
     def _deliver(self, resource: Resource, body: Json, deleted: bool) -> None:
         if self.alive:
             (self.engine.on_deleted if deleted else self.engine.on_object)(resource, body, self._clock.now)
-            self._wake(self._clock.now)
+            self.step_at(self._clock.now)
 
-    def _wake(self, time: float) -> None:
-        if self.leading and time < self._next_pump:
-            self._next_pump = time
-            self._clock.at(time, self._pump)
+    def step_at(self, wakeup: float) -> None:
+        if self.leading and wakeup < self._next_step:
+            self._next_step = wakeup
+            self._clock.at(wakeup, self._step)
 
-    def _pump(self) -> None:
-        engine, now = self.engine, self._clock.now
-        if self._next_pump != now:
-            return
-        self._next_pump = math.inf
-        while self.leading and self._in_flight < _MOST_IN_FLIGHT:
-            request = engine.next_request(now)
-            if request is None:
-                if (wakeup := engine.next_wakeup()) is not None:
-                    self._wake(max(wakeup, now + _SHORTEST_SLEEP))
-                break
-            self._in_flight += 1
-            landing = now + self.network.delay()
-            self.last_landing = max(self.last_landing, landing)
-            self._clock.at(landing, self._land, request, self.network.mishap(request), now)
-        while question := engine.next_connector_request():
-            if not isinstance(question, CloseStreamRequest):
-                self._clock.after(self.network.delay(), self._reply, question)
+    def _step(self) -> None:
+        if self._next_step == self._clock.now:
+            self._next_step = math.inf
+            self._driver.step(self._clock.now)
 
-    def _reply(self, question: ObjectExistsRequest | PollRequest) -> None:
+    def may_send(self) -> bool:
+        return self.leading
+
+    def seconds_until_allowed(self) -> float:
+        return 0
+
+    def send(self, request: Request) -> None:
+        now = self._clock.now
+        landing = now + self.network.delay()
+        self.last_landing = max(self.last_landing, landing)
+        self._clock.at(landing, self._land, request, self.network.mishap(request), now)
+
+    def send_to_connector(self, request: ConnectorRequest) -> None:
+        if not isinstance(request, CloseStreamRequest):
+            self._clock.after(self.network.delay(), self._respond_from_outside, request)
+
+    def _respond_from_outside(self, request: ObjectExistsRequest | PollRequest) -> None:
         if self.alive:
-            self.engine.on_connector_response(question, self._outside.reply(question), self._clock.now)
-            self._wake(self._clock.now)
+            self.engine.on_connector_response(request, self._outside.respond(request), self._clock.now)
+            self.step_at(self._clock.now)
 
     def _land(self, request: Request, mishap: Mishap | None, sent: float) -> None:
-        answer = _UNSERVED[mishap] if mishap in _UNSERVED else self._server.serve(request)
+        response = _UNSERVED[mishap] if mishap in _UNSERVED else self._server.serve(request)
         if mishap in (Mishap.LOST_REQUEST, Mishap.LOST_ANSWER):
-            self._clock.at(sent + TIMEOUT, self._answer, request, _UNSERVED[Mishap.LOST_REQUEST])
+            self._clock.at(sent + TIMEOUT, self._respond, request, _UNSERVED[Mishap.LOST_REQUEST])
         else:
-            self._clock.after(self.network.delay(), self._answer, request, answer)
+            self._clock.after(self.network.delay(), self._respond, request, response)
 
-    def _answer(self, request: Request, answer: Response) -> None:
+    def _respond(self, request: Request, response: Response) -> None:
         if self.alive:
-            self._in_flight -= 1
-            self.engine.on_api_response(request, answer, self._clock.now)
-            self._wake(self._clock.now)
+            self._driver.on_response(request, response, self._clock.now)
+            self.step_at(self._clock.now)
 
 
 def _is_watched(resource: Resource, body: Json) -> bool:

@@ -1,4 +1,4 @@
-"""The API server's door: one of the engine's requests in, its answer out."""
+"""Serves the engine's requests from the store, as the API server would."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -37,14 +37,14 @@ class Server:
     def serve(self, request: Request) -> Response:
         dry = "dryRun" in (request.query or ())
         try:
-            answer = Response(201 if request.verb is Verb.CREATE else 200, self._carry_out(request, dry))
+            response = Response(201 if request.verb is Verb.CREATE else 200, self._carry_out(request, dry))
         except Refused as error:
-            answer = Response(error.code, {"message": str(error)})
+            response = Response(error.code, {"message": str(error)})
         for observer in self.observers:
             observer(
-                Served(self._clock.now, request.verb, request.resource, request.key, request.body, answer.code, dry)
+                Served(self._clock.now, request.verb, request.resource, request.key, request.body, response.code, dry)
             )
-        return answer
+        return response
 
     def merge(self, resource: Resource, key: Key, patch: Json, manager: str, *, strategic: bool = False) -> Json:
         old = self._store.get(resource, key)

@@ -11,8 +11,7 @@ from typing import Any
 
 from tidewheel.api import values
 from tidewheel.api.base import Json
-from tidewheel.engine.engine import Engine
-from tidewheel.engine.state import Monitor, Settings
+from tidewheel.engine import Engine, EngineSettings, Monitor
 from tidewheel.ports import requests
 from tidewheel.ports.requests import Key, key_of
 from tidewheel.simulator import ownership
@@ -45,7 +44,7 @@ class World:
         self,
         start: str | float = "2027-01-04T00:00:00Z",
         *,
-        settings: Settings | None = None,
+        settings: EngineSettings | None = None,
         monitor: Monitor | None = None,
         network: Network | None = None,
         keep_records: bool = True,

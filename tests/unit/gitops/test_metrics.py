@@ -2,7 +2,6 @@
 
 from tests.simulation.builders import instance, job
 from tidewheel.controller.metrics import Metrics
-from tidewheel.engine import starting
 from tidewheel.simulator.world import World
 
 
@@ -36,7 +35,7 @@ def test_the_write_queue_counts_requests_until_they_are_answered():
 
 def test_a_fault_of_the_operator_is_counted_and_logged(monkeypatch, caplog):
     world, metric = watched()
-    monkeypatch.setattr(starting, "approach", lambda *_: 1 / 0)
+    monkeypatch.setattr("tidewheel.engine.instances.reconcile.reconcile_pending", lambda *_: 1 / 0)
     world.apply(job("hello"))
     world.apply(instance("once", "hello"))
     world.run()

@@ -43,7 +43,7 @@ def python(code):
 def test_why_does_without_the_heavy_imports_which_still_work_afterwards():
     code = """
 import sys, tidewheel.cli.oncall.looking
-print({"kubernetes.client", "tidewheel.engine.engine", "kopf"} & sys.modules.keys())
+print({"kubernetes.client", "tidewheel.engine", "kopf"} & sys.modules.keys())
 import kubernetes
 print(kubernetes.client.__name__, kubernetes.aio.watch.__name__)
 """

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 
 import typer
 
+from tidewheel.api.backfill import BACKFILL_ENDED
 from tidewheel.api.base import Invalid, Json
 from tidewheel.cli.oncall.session import Choice, Session, within
 from tidewheel.cli.options import Format
 from tidewheel.cli.output import print_data, print_table, printable, remark
-from tidewheel.engine.backfill_status import ENDED
 from tidewheel.operations import backfilling
 from tidewheel.operations.cluster import not_found
 from tidewheel.operations.reading import key_of
@@ -74,7 +74,7 @@ async def follow(session: Session, key: Key, output: Format | None) -> Json:
             if body is None:
                 raise not_found(BACKFILLS, key)
             show(shown := backfilling.progress(body))
-            if shown["phase"] in ENDED:
+            if shown["phase"] in BACKFILL_ENDED:
                 break
     if not output:
         print(printable(f"Backfill {session.shown(key)} is {shown['phase']}: {shown['message']}"))
@@ -108,7 +108,7 @@ def _lines() -> Iterator[Callable[[Json], None]]:
 
     def show(shown: Json) -> None:
         nonlocal last
-        if shown["message"] != last and shown["phase"] not in ENDED:
+        if shown["message"] != last and shown["phase"] not in BACKFILL_ENDED:
             remark(last := shown["message"])
 
     yield show

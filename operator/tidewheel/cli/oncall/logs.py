@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 from tidewheel.api.base import Invalid, Json
+from tidewheel.api.instance import AT_REST
 from tidewheel.cli.oncall.session import Session
 from tidewheel.cli.output import remark
-from tidewheel.engine.steering import AT_REST
 from tidewheel.operations.explaining import explain
 from tidewheel.operations.logs import Attempt, attempts_of, choose, read_log
 from tidewheel.operations.reading import key_of, phase_of, row

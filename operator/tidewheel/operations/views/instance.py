@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from tidewheel.api.base import Json
-from tidewheel.api.instance import FINISHED, Phase
-from tidewheel.engine.steering import AT_REST
+from tidewheel.api.instance import AT_REST, FINISHED, Phase
 from tidewheel.operations.cluster import Source
 from tidewheel.operations.explaining import explain
 from tidewheel.operations.periods import NOT_RUN, PLANNED

@@ -9,8 +9,7 @@ from itertools import islice
 from pydantic import BaseModel, Field
 
 from tidewheel.api.base import Invalid, Json
-from tidewheel.engine import preview_plan
-from tidewheel.engine.objects import Job
+from tidewheel.engine import Job, planned_periods, timetable_of
 from tidewheel.operations.cluster import Source, not_found, require
 from tidewheel.operations.reading import key_of
 from tidewheel.operations.records import load, upstreams_of
@@ -50,7 +49,7 @@ async def month(source: Source, key: Key, query: MonthQuery) -> Json:
             **summary(body),
             "nextPlanTime": body["status"].get("nextPlanTime"),
             "upstreams": upstreams_of(body),
-            "parameters": sorted(job.blueprint.definition.parameter_names) if job.blueprint else [],
+            "parameters": sorted(job.compiled.definition.parameter_names) if job.compiled else [],
         },
         "today": today.isoformat(),
         "day": date.fromordinal(chosen).isoformat(),
@@ -64,19 +63,19 @@ async def month(source: Source, key: Key, query: MonthQuery) -> Json:
 
 def _why_no_preview(job: Job) -> str | None:
     try:
-        preview_plan.timetable_of(job)
+        timetable_of(job)
     except Invalid as error:
         return error.message
     return None
 
 
 def _modes(job: Job, lo: int, hi: int) -> Json:
-    decisions = Counter((row.mode, row.decided_by) for row in preview_plan.rows(job, lo, hi))
+    decisions = Counter((row.mode, row.decided_by) for row in planned_periods(job, lo, hi))
     return {"modes": [{"mode": mode, "decidedBy": by, "count": n} for (mode, by), n in decisions.most_common()]}
 
 
 def _plan(job: Job, period: Json) -> Json:
-    planned = next(preview_plan.rows(job, period["instant"], period["instant"]), None)
+    planned = next(planned_periods(job, period["instant"], period["instant"]), None)
     if planned is None or planned.instance != period["name"]:
         return {}
     waits = [

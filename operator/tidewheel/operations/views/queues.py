@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from tidewheel.api import labels
 from tidewheel.api.base import Json
-from tidewheel.api.instance import NodePhase
-from tidewheel.engine.attempts import UNDER_WAY
+from tidewheel.api.instance import UNDER_WAY, NodePhase
 from tidewheel.operations.cluster import Source
 from tidewheel.operations.reading import is_finished, job_key, key_of, plan_instant, row
 from tidewheel.ports.requests import INSTANCES, JOBS, TASK_GROUPS, Key

@@ -7,7 +7,7 @@ from itertools import islice
 
 from tidewheel.api.base import Json
 from tidewheel.api.instance import Phase
-from tidewheel.engine.objects import Instance, Job
+from tidewheel.engine import Instance, Job
 from tidewheel.operations.periods import Period, period_row, state_of
 from tidewheel.operations.reading import not_ready, row
 from tidewheel.periods.clock import zone
@@ -38,7 +38,7 @@ class Tally:
         self._bodies = bodies
         self._instances = sorted(job.instances, key=lambda instance: (instance.plan_time, instance.name))
         timetable = job.record.timetable
-        self.zone = timetable.zone if timetable else job.blueprint.definition.zone if job.blueprint else zone("UTC")
+        self.zone = timetable.zone if timetable else job.compiled.definition.zone if job.compiled else zone("UTC")
 
     def cell(self, lo: int, hi: int) -> Json | None:
         """How many are in each state and, if there is just one, its name."""

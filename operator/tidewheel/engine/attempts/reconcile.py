@@ -1,0 +1,76 @@
+"""Reconciles an attempt: judges it, stops it if need be, and releases it once its result is stored."""
+
+from tidewheel.api.instance import UNDER_WAY
+from tidewheel.api.reasons import Reason
+from tidewheel.engine.attempts.requests import queue_attempt_request
+from tidewheel.engine.attempts.tracking import remove_attempt
+from tidewheel.engine.model.attempt import Attempt, Submission
+from tidewheel.engine.model.instance import Instance
+from tidewheel.engine.model.stages import Stage
+from tidewheel.engine.model.state import State
+from tidewheel.engine.model.workloads import AttemptResult
+
+
+def reconcile_attempt(state: State, attempt: Attempt) -> None:
+    instance = attempt.instance = attempt.instance or _owner(state, attempt)
+    attempt.result = attempt.result or _judge(attempt)
+    stopped = attempt.has_stopped
+    if attempt.group:
+        slots = attempt.group.slots
+        (slots.release if stopped else slots.hold)(attempt)
+    if instance is None or instance.is_gone:
+        _count_against_job(state, attempt, running=not stopped)
+    else:
+        instance.activate().attempts[attempt.key[1]] = attempt
+        summary = attempt.was_submitted, stopped, attempt.obstacle, attempt.started_at, attempt.stuck_since
+        if summary != attempt.last_summary:
+            attempt.last_summary = summary
+            state.requeue(Stage.INSTANCE if stopped else Stage.INSTANCE_LATER, instance)
+    unneeded = _is_unneeded(attempt)
+    attempt.stop_requested |= unneeded or (attempt.result is not None and not stopped)
+    if unneeded and stopped and attempt.batch is None and not attempt.pods:
+        remove_attempt(state, attempt)
+    else:
+        queue_attempt_request(state, attempt, release=unneeded and stopped)
+
+
+def _owner(state: State, attempt: Attempt) -> Instance | None:
+    instance = state.instances.get((attempt.key[0], attempt.instance_name))
+    return instance if instance and instance.meta.uid == attempt.instance_uid else None
+
+
+def _judge(attempt: Attempt) -> AttemptResult | None:
+    if attempt.pods:
+        results = [pod.result for pod in attempt.pods.values() if pod.result]
+        return next((result for result in results if result.failure), results[0] if results else None)
+    if attempt.submission is Submission.MISSING:
+        return AttemptResult.failed(Reason.LOST, "its batch Job or pod was deleted before the result could be read")
+    if attempt.stop_requested and attempt.submission is Submission.UNSENT:
+        attempt.settle_submission(Submission.WITHDRAWN)
+        return AttemptResult.failed(Reason.NOT_STARTED, "it was stopped before it was submitted")
+    return None
+
+
+def _count_against_job(state: State, attempt: Attempt, *, running: bool) -> None:
+    """An instance without the finalizer goes at once, and its pods must still count against its Job's concurrency."""
+    job = attempt.instance.job if attempt.instance else state.jobs.get((attempt.key[0], attempt.job_name or ""))
+    attempt.held_slot = attempt.held_slot or (job.concurrency if job else None)
+    if attempt.held_slot:
+        (attempt.held_slot.hold if running else attempt.held_slot.release)(attempt)
+
+
+def _is_unneeded(attempt: Attempt) -> bool:
+    """Whether its instance is gone, or has stored all that the attempt can tell."""
+    instance = attempt.instance
+    if instance is None or instance.is_gone or instance.is_orphaned:
+        return True
+    observed = instance.observed
+    if observed.run != attempt.run:
+        return observed.run > attempt.run
+    if observed.outcome is not None:
+        return True
+    if not observed.started:
+        return False  # any nodes in that status are the last run's
+    node = instance.stored.read().get("nodes", {}).get(attempt.node, {})
+    number = node.get("attempt", 0)
+    return bool(number > attempt.number or (number == attempt.number and node["phase"] not in UNDER_WAY))

@@ -1,0 +1,137 @@
+"""Which periods a Backfill covers, and which of them it runs. A generator, so that a large plan delays nothing."""
+
+from collections.abc import Generator, Iterable, Iterator
+
+from tidewheel.api.backfill import MAX_PERIODS, BackfillSpec
+from tidewheel.api.base import Invalid
+from tidewheel.api.reasons import Cause, Reason
+from tidewheel.engine.model.backfill import BackfillPlan, JobPlan
+from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.links import may_depend, upstream_components, with_downstream
+from tidewheel.periods.clock import DAY, parse_bound
+from tidewheel.periods.intervals import Intervals
+from tidewheel.periods.record import Outcome
+from tidewheel.periods.windows import match, reach
+
+_MOST_RANGES = 10_000  # they are stored in the status
+_MATCHES_AT_ONCE = 200
+_COUNTED_AT_ONCE = 1000 * DAY
+
+
+def runs_again(existing: str, outcome: Outcome) -> bool:
+    if existing == "Keep":
+        return outcome is Outcome.MISSED
+    return existing == "Rerun" or outcome is not Outcome.SUCCEEDED
+
+
+def plan_backfill(spec: BackfillSpec, roots: list[Job], created: int) -> Generator[None, None, BackfillPlan]:
+    plan, ranges = BackfillPlan(), 0
+    jobs = dict.fromkeys(with_downstream(roots) if spec.downstream else roots)
+    for job in [job for component in upstream_components(jobs) for job in component if job in jobs]:
+        periods = JobPlan()
+        if job in roots:
+            _cover_ranges(spec, job, created, periods)
+        if spec.downstream:
+            yield from _cover_dependent_periods(plan, job, created, periods)
+        _choose_periods_to_run(spec, job, periods)
+        covered = yield from _count(job, periods.covered, MAX_PERIODS - plan.total)
+        plan.total += covered
+        plan.kept += covered - (yield from _count(job, periods.to_run, MAX_PERIODS))
+        plan.jobs[job] = periods
+        ranges += len(periods.to_run) + len(periods.stale)
+        if ranges > _MOST_RANGES:
+            raise Invalid(
+                Reason.TOO_LARGE, f"its periods lie in over {_MOST_RANGES:,} separate stretches; narrow ranges"
+            )
+    return plan
+
+
+def stale_dependants(plan: BackfillPlan) -> list[str]:
+    return sorted(
+        {
+            "/".join(dependant.key)
+            for job, periods in plan.jobs.items()
+            for dependant in job.dependants
+            if periods.to_run and dependant.key[0] != job.key[0] and may_depend(dependant, job)
+        }
+    )
+
+
+def undeclared_parameters(spec: BackfillSpec, jobs: Iterable[Job]) -> Cause | None:
+    declared = {name for job in jobs if job.compiled for name in job.compiled.definition.parameter_names}
+    unknown = ", ".join(sorted(spec.parameters.keys() - declared))
+    return Cause(Reason.INVALID_PARAMETER, f"parameters: none of its Jobs declares {unknown}") if unknown else None
+
+
+def _cover_ranges(spec: BackfillSpec, job: Job, created: int, periods: JobPlan) -> None:
+    record = job.record
+    assert record.timetable is not None
+    for index, bounds in enumerate(spec.ranges):
+        try:
+            lo = parse_bound(bounds.from_, record.timetable.zone, end=False)
+            hi = parse_bound(bounds.to, record.timetable.zone, end=True)
+        except Invalid as error:
+            raise Invalid(Reason.INVALID_RANGE, f"ranges[{index}]: {error.message}") from None
+        if lo > hi:
+            raise Invalid(Reason.INVALID_RANGE, f"ranges[{index}]: from is after to; swap them")
+        first, last = record.after(lo - 1, extended=True), record.before(min(hi, created) + 1, extended=True)
+        if first is not None and last is not None and first <= last:
+            periods.covered.add(first, last)
+
+
+def _cover_dependent_periods(plan: BackfillPlan, job: Job, created: int, periods: JobPlan) -> Iterator[None]:
+    timetable = job.record.timetable
+    if job.spec is None or timetable is None:
+        return
+    for dependency, upstream in list(zip(job.spec.dependencies, job.upstreams, strict=True)):
+        theirs = plan.jobs.get(upstream)
+        spans = (reach(dependency, timetable, upstream.record, *span) for span in theirs.covered) if theirs else ()
+        for lo, hi in Intervals(spans):
+            assert theirs is not None
+            since: dict[Intervals, int] = {}  # where the present stretch of each set began
+            for index, plan_time in enumerate(job.record.periods(lo, min(hi, created))):
+                if index > MAX_PERIODS:
+                    raise _too_many()
+                found = match(dependency, timetable, plan_time, upstream.record)
+                for source, target in ((theirs.covered, periods.covered), (theirs.to_run, periods.stale)):
+                    if _has_period(upstream, source, found.lo, found.hi):
+                        target.add(since.setdefault(target, plan_time), plan_time)
+                    else:
+                        since.pop(target, None)
+                if index % _MATCHES_AT_ONCE == 0:
+                    yield
+
+
+def _has_period(job: Job, periods: Intervals, lo: int, hi: int) -> bool:
+    return any(
+        (job.record.after(first - 1, extended=True) or last + 1) <= last for first, last in periods.within(lo, hi)
+    )
+
+
+def _choose_periods_to_run(spec: BackfillSpec, job: Job, periods: JobPlan) -> None:
+    for lo, hi in periods.covered:
+        since = None
+        for segment in job.record.segments(lo, hi, extended=True):
+            if runs_again(spec.existing, segment.outcome):
+                since = segment.first if since is None else since
+                periods.to_run.add(since, segment.last)
+            else:
+                since = None
+    for lo, hi in periods.stale:
+        periods.to_run.add(lo, hi)
+
+
+def _count(job: Job, periods: Intervals, most: int) -> Generator[None, None, int]:
+    count = 0
+    for first, last in list(periods):
+        for lo in range(first, last + 1, _COUNTED_AT_ONCE):
+            count += job.record.count(lo, min(lo + _COUNTED_AT_ONCE - 1, last), extended=True)
+            if count > most:
+                raise _too_many()
+            if lo > first:
+                yield
+    return count
+
+
+def _too_many() -> Invalid:
+    return Invalid(Reason.TOO_LARGE, f"it covers over {MAX_PERIODS:,} periods; narrow ranges, or split it into several")

@@ -1,0 +1,13 @@
+"""Holds a run until its plan time, or the time to which the calendar has moved it."""
+
+from tidewheel.api.instance import Phase
+from tidewheel.engine.lookups.candidate import Candidate
+from tidewheel.engine.model.verdict import Verdict
+
+
+def check(run: Candidate) -> Verdict | None:
+    if run.instance is None or (due := run.instance.due_time) <= run.now:
+        return None
+    run.recheck_at(due)
+    message = "waiting for its plan time" if due == run.plan_time else f"due at {run.instance.status['dueTime']}"
+    return Verdict(Phase.SCHEDULED, "", message)

@@ -1,0 +1,18 @@
+"""Holds a run while its Job is missing or not ready."""
+
+from tidewheel.api.instance import Phase
+from tidewheel.api.reasons import Gate, Reason
+from tidewheel.engine.lookups.candidate import Candidate
+from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.verdict import Verdict, object_blocker
+
+
+def check(run: Candidate) -> Verdict | None:
+    return job_not_ready(run.job) if run.job.problem or run.job.compiled is None else None
+
+
+def job_not_ready(job: Job) -> Verdict:
+    message = f"Job {job.name} is not ready: {job.problem.message if job.problem else ''}"
+    return Verdict(
+        Phase.WAITING, Reason.JOB_NOT_READY, message, object_blocker("Job", job.key), {"name": Gate.JOB_READY}
+    )

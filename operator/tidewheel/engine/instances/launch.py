@@ -1,0 +1,86 @@
+"""Starts one attempt at a node, with its environment and labels."""
+
+from tidewheel.api import labels
+from tidewheel.api.base import Json
+from tidewheel.engine.attempts.manifest import batch_job
+from tidewheel.engine.attempts.tracking import add_attempt
+from tidewheel.engine.lookups.scope import reads, render_parameters, started_scope
+from tidewheel.engine.model.attempt import Attempt
+from tidewheel.engine.model.definition import Definition, Step
+from tidewheel.engine.model.instance import Instance
+from tidewheel.engine.model.messages import event_variables
+from tidewheel.engine.model.state import State
+from tidewheel.ports.requests import INSTANCES, encode, owner_reference
+
+# What a run decides as it starts. Its first batch Jobs carry these in an annotation until the status has them.
+START_FIELDS = (
+    "revision",
+    "startedAt",
+    "planTime",
+    "dueTime",
+    "mode",
+    "decidedBy",
+    "confirmed",
+    "steering",
+    "upstreams",
+)
+_DATE_VARIABLES = {
+    "planTime": "TIDEWHEEL_PLAN_TIME",
+    "previousPlanTime": "TIDEWHEEL_PREVIOUS_PLAN_TIME",
+    "planDate": "TIDEWHEEL_PLAN_DATE",
+    "dataDate": "TIDEWHEEL_DATA_DATE",
+}
+
+
+def when_holds(instance: Instance, definition: Definition, step: Step) -> bool:
+    if step.when is None:
+        return True
+    scope = started_scope(instance, definition)
+    if reads(step.when, "parameters"):
+        render_parameters(scope, step.parameters, _literal_parameters(instance))
+    return step.when.holds(scope)
+
+
+def launch_attempt(state: State, instance: Instance, definition: Definition, step: Step, number: int) -> Attempt:
+    run, scope = instance.status["run"], started_scope(instance, definition)
+    environment = {
+        "TIDEWHEEL_JOB": instance.job.name,
+        "TIDEWHEEL_INSTANCE": instance.name,
+        "TIDEWHEEL_RUN": str(run),
+        "TIDEWHEEL_NODE": step.name,
+        "TIDEWHEEL_ATTEMPT": str(number),
+        **{_DATE_VARIABLES[name]: value for name, value in scope.dates().items()},
+        **(event_variables(instance.spec.event) if instance.spec.event else {}),
+        **render_parameters(scope, step.parameters, _literal_parameters(instance)),
+    }
+    attempt = add_attempt(state, instance, run, step.name, number, step.task_group)
+    attempt.submit(lambda: batch_job(step, _metadata(instance, attempt), environment))
+    return attempt
+
+
+def _metadata(instance: Instance, attempt: Attempt) -> Json:
+    metadata: Json = {
+        "namespace": attempt.key[0],
+        "name": attempt.key[1],
+        "labels": {
+            labels.ACTIVE: "true",
+            labels.JOB: instance.job.name,
+            labels.INSTANCE: instance.name,
+            labels.INSTANCE_UID: instance.meta.uid,
+            labels.RUN: str(attempt.run),
+            labels.NODE: attempt.node,
+            labels.ATTEMPT: str(attempt.number),
+            **({labels.TASK_GROUP: attempt.group.key[1]} if attempt.group else {}),
+        },
+        "ownerReferences": [owner_reference(INSTANCES, instance.name, instance.meta.uid)],
+    }
+    if not (instance.observed.run == attempt.run and instance.observed.started):
+        status: Json = {**instance.status}
+        start = {name: status[name] for name in START_FIELDS if name in status}
+        kept = [name for name, node in status["nodes"].items() if node.get("kept")]
+        metadata["annotations"] = {labels.START: encode({**start, "kept": kept}).decode()}
+    return metadata
+
+
+def _literal_parameters(instance: Instance) -> dict[str, str]:
+    return instance.status.get("steering", {}).get("parameters", {})

@@ -1,0 +1,58 @@
+"""The statuses that a node passes through. Each function returns a new one."""
+
+import math
+
+from tidewheel.api.instance import NodePhase
+from tidewheel.api.job import Retry
+from tidewheel.api.reasons import Cause, Reason
+from tidewheel.api.status import Failure, NodeStatus
+from tidewheel.api.values import format_time, one_line, parse_duration
+from tidewheel.engine.model.attempt import Attempt
+from tidewheel.engine.model.workloads import AttemptResult
+
+_FAILURES_KEPT = 3
+
+
+def starting_node(before: NodeStatus, attempt: Attempt, time: str) -> NodeStatus:
+    node: NodeStatus = {
+        "phase": NodePhase.STARTING,
+        "attempt": attempt.number,
+        "batchJob": attempt.key[1],
+        "startedAt": time,
+    }
+    if "failures" in before:
+        node["failures"] = before["failures"]
+    return node
+
+
+def queued_node(node: NodeStatus, cause: Cause) -> NodeStatus:
+    return {**node, "phase": NodePhase.QUEUED, "reason": cause.reason, "message": cause.message}
+
+
+def ended_node(node: NodeStatus, now: float, phase: NodePhase, reason: str, message: str = "") -> NodeStatus:
+    ended: NodeStatus = {**node, "phase": phase, "reason": reason, "finishedAt": format_time(now)}
+    ended.pop("stopping", None)
+    ended.pop("retryAt", None)
+    ended.pop("message", None)
+    if message:
+        ended["message"] = one_line(message, 400)
+    return ended
+
+
+def succeeded_node(node: NodeStatus, result: AttemptResult, now: float) -> NodeStatus:
+    ended = ended_node(node, now, NodePhase.SUCCEEDED, Reason.COMPLETED)
+    if result.outputs:
+        ended["outputs"] = result.outputs
+    return ended
+
+
+def failed_node(node: NodeStatus, retry: Retry, cause: Cause, now: float) -> NodeStatus:
+    """Retrying, if it has a retry left."""
+    ended = ended_node(node, now, NodePhase.FAILED, *cause)
+    if node["attempt"] <= retry.limit and (cause.reason != Reason.TIMEOUT or retry.on_timeout):
+        failure: Failure = {"attempt": node["attempt"], "reason": cause.reason, "message": one_line(cause.message, 200)}
+        pause = parse_duration(retry.interval)
+        ended["phase"] = NodePhase.RETRYING
+        ended["retryAt"] = format_time(math.ceil(now + pause) if pause else now)
+        ended["failures"] = [*node.get("failures", []), failure][-_FAILURES_KEPT:]
+    return ended

@@ -1,0 +1,29 @@
+"""Finds the definition that a started run executes."""
+
+from tidewheel.api.job import JobSpec
+from tidewheel.engine.model.definition import Definition, define
+from tidewheel.engine.model.instance import ActiveRun, Instance
+from tidewheel.engine.model.state import State
+from tidewheel.ports.requests import REVISIONS, Priority, Request, Response, Verb
+
+
+def pinned_definition(state: State, instance: Instance, active: ActiveRun) -> Definition | None:
+    """None while its ControllerRevision is being read, or if that is lost."""
+    job, revision = instance.job, active.status["revision"]
+    if active.definition is None and job.compiled and revision == job.revisions.desired:
+        active.definition = job.compiled.definition
+    if active.definition or active.definition_lost:
+        return active.definition
+
+    def on_response(response: Response) -> None:
+        if active.status.get("revision") == revision:
+            active.definition_lost = response.code == 404
+            if response.ok:
+                active.definition = define(JobSpec.model_validate(response.body["data"]))
+        instance.wake()
+
+    read = Request(Verb.GET, REVISIONS, (job.key[0], revision), on_response=on_response)
+    state.queue_write(
+        (instance, REVISIONS), Priority.START, lambda: None if active.definition or instance.is_gone else read
+    )
+    return None

@@ -1,0 +1,168 @@
+"""Reconciles an instance: decides its next phase, and queues whatever must be written to it."""
+
+from tidewheel.api import labels
+from tidewheel.api.base import Json
+from tidewheel.api.instance import FINISHED, Phase
+from tidewheel.api.reasons import Reason
+from tidewheel.api.steering import Action
+from tidewheel.engine.gates.job_ready import job_not_ready
+from tidewheel.engine.instances.deadline import check_deadline
+from tidewheel.engine.instances.pinned import pinned_definition
+from tidewheel.engine.instances.requests import queue_instance_write
+from tidewheel.engine.instances.restore import end_as_recorded, resolve_restored
+from tidewheel.engine.instances.run import reconcile_running, stop_run
+from tidewheel.engine.instances.start import reconcile_pending, recover_start
+from tidewheel.engine.instances.status import set_phase
+from tidewheel.engine.instances.steering import begin_next_run_if_requested, check_confirmation
+from tidewheel.engine.instances.withdraw import withdraw_if_unwanted
+from tidewheel.engine.jobs.retention import is_on_record
+from tidewheel.engine.model.instance import ActiveRun, Instance, Removal
+from tidewheel.engine.model.state import State
+from tidewheel.engine.model.verdict import Verdict
+from tidewheel.periods.record import Outcome
+
+_FORCED = Verdict(Phase.SUCCEEDED, Reason.FORCED, "forced to succeed")
+
+
+def reconcile_instance(state: State, instance: Instance) -> None:
+    if instance.is_gone:
+        return
+    if instance.read_error:
+        raise instance.read_error.with_traceback(None)
+    active = instance.activate()
+    # All of these are decided afresh each time.
+    if instance.removal in (Removal.WAITING, Removal.RELEASING):
+        instance.removal = Removal.NONE
+    active.patch = None
+    active.expire_queue_entries()
+    active.subscriptions.cancel(instance)
+    instance.job.awaiting_status.pop(instance, None)
+    try:
+        _decide(state, instance, active)
+    finally:
+        active.leave_expired_queues()
+        _hold_or_release_slot(instance, active)
+    queue_instance_write(state, instance, active)
+
+
+def _decide(state: State, instance: Instance, active: ActiveRun) -> None:
+    if instance.removal is not Removal.NONE:
+        return
+    if instance.is_orphaned:
+        instance.removal = Removal.RELEASING
+        return
+    active.status.setdefault("run", instance.spec.run)
+    if not (active.has_started or active.has_finished):
+        recover_start(active)
+    if not instance.job.unreadable:
+        if not active.has_started and withdraw_if_unwanted(state, instance, active):
+            return
+        begin_next_run_if_requested(instance, active, state.now)
+        if active.patch:
+            return
+    if active.has_finished:
+        _reconcile_finished(instance, active, state.now)
+    elif verdict := _next_phase(state, instance, active):
+        set_phase(instance, active, verdict, state.now)
+
+
+def _next_phase(state: State, instance: Instance, active: ActiveRun) -> Verdict | None:
+    """None leaves the status as it is, until a patch has landed or the definition has been read."""
+    if not active.has_started:
+        if instance.job.unreadable:
+            return _wait_for_record(instance, state.now)
+        if verdict := resolve_restored(instance, active):
+            return verdict
+        check_confirmation(instance, active)
+    active.patch = active.patch or _adoption_patch(instance) or _restore_parameters_patch(instance)
+    if active.patch and not active.has_started:
+        return None
+    check_deadline(state, instance, active)
+    if ending := _requested_ending(instance, active):
+        return stop_run(state, instance, active, ending)
+    if not active.has_started:
+        return reconcile_pending(state, instance, active)
+    if definition := pinned_definition(state, instance, active):
+        return reconcile_running(state, instance, active, definition)
+    if active.definition_lost:
+        message = f"its ControllerRevision {active.status['revision']} was deleted; rerun it"
+        return stop_run(state, instance, active, Verdict(Phase.FAILED, Reason.DEFINITION_LOST, message))
+    return None
+
+
+def _wait_for_record(instance: Instance, now: float) -> Verdict | None:
+    """Without its Job's record there is no telling which period this is, so nothing else is decided about it."""
+    if instance.plan_time <= now:
+        return job_not_ready(instance.job)
+    instance.wake_at(instance.plan_time)
+    return Verdict(Phase.SCHEDULED, "", "waiting for its plan time")
+
+
+def _adoption_patch(instance: Instance) -> Json | None:
+    """A period needs the finalizer before it runs, and any other instance the annotation that tells a restored copy."""
+    meta = instance.meta
+    if meta.deleted is not None:
+        return None
+    metadata = {"labels": {labels.JOB: instance.job.name}}
+    if (instance.is_period or instance.is_from_stream) and labels.FINALIZER not in meta.finalizers:
+        return {"metadata": {**metadata, "finalizers": [*meta.finalizers, labels.FINALIZER]}}
+    if instance.origin is None and instance.seen_as is None:
+        return {"metadata": {**metadata, "annotations": {labels.SEEN_AS: meta.uid}}}
+    return None
+
+
+def _restore_parameters_patch(instance: Instance) -> Json | None:
+    claim = instance.claim
+    if claim is None or not instance.has_stale_parameters:
+        return None
+    return {"metadata": claim._replace(replaced=None).metadata(), "spec": {"parameters": claim.replaced}}
+
+
+def _requested_ending(instance: Instance, active: ActiveRun) -> Verdict | None:
+    if instance.spec.force_success:
+        return _FORCED
+    if instance.spec.cancel:
+        return Verdict(Phase.CANCELED, Reason.CANCELED, "canceled")
+    if instance.meta.deleted is not None:
+        return Verdict(Phase.CANCELED, Reason.DELETED, "its instance was deleted")
+    if active.has_started and not instance.job.exists:
+        return Verdict(Phase.CANCELED, Reason.JOB_DELETED, "its Job was deleted")
+    if instance.is_backfilled and instance.claim:
+        backfill = progress.backfill if (progress := instance.backfill_progress) else None
+        if active.has_started and backfill and backfill.spec and backfill.spec.cancel:
+            return Verdict(Phase.CANCELED, Reason.BACKFILL_CANCELED, f"Backfill {instance.claim.name} was canceled")
+        if not active.has_started and (backfill is None or backfill.is_stopping):
+            return _keep_outcome(instance, active, f"Backfill {instance.claim.name} stopped before this run started")
+    return None
+
+
+def _keep_outcome(instance: Instance, active: ActiveRun, cause: str) -> Verdict:
+    """Nothing has touched the period's data, so it keeps the outcome that it had."""
+    period = instance.job.record.at(instance.plan_time, extended=True)
+    if period is None or period.outcome is Outcome.PENDING:
+        return Verdict(Phase.CANCELED, Reason.BACKFILL_CANCELED, cause)
+    return end_as_recorded(active.status, period.outcome, f"{cause}, so it stays as it was")
+
+
+def _reconcile_finished(instance: Instance, active: ActiveRun, now: float) -> None:
+    if instance.spec.force_success and Action.FORCE_SUCCESS.applies_in(active.status["phase"]):
+        active.status["phase"] = Phase.SUCCEEDED  # no run ends here, so the steering for the next one stays
+        set_phase(instance, active, _FORCED, now)
+    elif instance.meta.deleted is not None:
+        if is_on_record(instance):
+            instance.removal = Removal.RELEASING
+        else:
+            instance.job.wake_when_status_is_stored(instance)
+
+
+def _hold_or_release_slot(instance: Instance, active: ActiveRun) -> None:
+    # The next period queues only once this one's end is stored. Until then a backfill must not get the slot.
+    awaited = instance.observed.phase not in FINISHED and instance.job.recorder.later_periods.any_at(instance.plan_time)
+    unfinished = not active.has_finished or (awaited and active.held_slot is not None)
+    needs_slot = active.has_started and unfinished and not instance.is_orphaned
+    if needs_slot and active.held_slot is None:
+        active.held_slot = instance.concurrency
+        active.held_slot.hold(instance)
+    elif active.held_slot and not needs_slot:
+        active.held_slot.release(instance)
+        active.held_slot = None

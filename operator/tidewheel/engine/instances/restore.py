@@ -1,0 +1,69 @@
+"""Ends a new instance that only stands for something that has happened already: a revived period, or a copy."""
+
+from zoneinfo import ZoneInfo
+
+from tidewheel.api.base import Invalid
+from tidewheel.api.instance import Phase
+from tidewheel.api.reasons import Reason
+from tidewheel.api.status import InstanceStatus
+from tidewheel.engine.model.instance import BY_MODE, ActiveRun, Instance
+from tidewheel.engine.model.verdict import Verdict
+from tidewheel.engine.triggers.status import repeats_a_message
+from tidewheel.periods.clock import local_text, parse_bound, zone
+from tidewheel.periods.record import Outcome
+
+_HOW_TO_RUN = "patch rerun: true to run it"
+
+
+def resolve_restored(instance: Instance, active: ActiveRun) -> Verdict | None:
+    """Also puts the plan time and the due time into the status."""
+    status, job = active.status, instance.job
+    unseen = "planTime" not in status
+    if job.recorder.schedule is None or not job.exists:
+        return _if_copied(instance) if unseen and instance.seen_as else None
+    local = _zone_of(instance)
+    status["planTime"], status["dueTime"] = local_text(instance.plan_time, local), local_text(instance.due_time, local)
+    if "previousRuns" in status or active.attempts or not (unseen or status.get("phase") == Phase.SCHEDULED):
+        return None
+    if not instance.is_period:
+        return _if_copied(instance) or _if_plan_time_is_impossible(instance)
+    period = job.record.at(instance.plan_time, extended=True)
+    if period is None or period.outcome is Outcome.PENDING or instance.backfill_progress:
+        return None
+    return end_as_recorded(status, period.outcome, "from the history")
+
+
+def end_as_recorded(status: InstanceStatus, outcome: Outcome, cause: str) -> Verdict:
+    """Ends a run that executed nothing with the outcome that its period has on record."""
+    status["notRun"] = True
+    message = f"{cause}: {outcome}; {_HOW_TO_RUN}"
+    if outcome is Outcome.DRY_RUN:
+        status["decidedBy"] = BY_MODE
+        return Verdict(Phase.SUCCEEDED, Reason.DRY_RUN, message)
+    if outcome in (Outcome.MISSED, Outcome.UNKNOWN):
+        return Verdict(Phase.SKIPPED, Reason(outcome), message)
+    return Verdict(Phase(outcome), Reason.COMPLETED if outcome.is_success else Reason.REVIVED, message)
+
+
+def _if_copied(instance: Instance) -> Verdict | None:
+    lost_its_owner = instance.origin is not None and not instance.is_owned
+    if lost_its_owner or instance.seen_as not in (None, instance.meta.uid) or repeats_a_message(instance):
+        return Verdict(
+            Phase.SKIPPED, Reason.RESTORED, f"restored without its status, so it may have run; {_HOW_TO_RUN}"
+        )
+    return None
+
+
+def _if_plan_time_is_impossible(instance: Instance) -> Verdict | None:
+    try:
+        parse_bound(instance.written_time or "2000-01-01", zone("UTC"), end=False)
+    except Invalid as error:
+        return Verdict(Phase.FAILED, Reason.INVALID_PLAN_TIME, f"planTime: {error.message}")
+    return None
+
+
+def _zone_of(instance: Instance) -> ZoneInfo:
+    if instance.timetable:
+        return instance.timetable.zone
+    compiled = instance.job.compiled
+    return compiled.definition.zone if compiled else zone("UTC")

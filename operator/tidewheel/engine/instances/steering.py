@@ -1,0 +1,140 @@
+"""What people ask of an instance through its spec, and how each request is kept to one run."""
+
+from typing import cast
+
+from tidewheel.api import labels
+from tidewheel.api.base import Json
+from tidewheel.api.instance import InstanceSpec, NodePhase, Phase
+from tidewheel.api.reasons import PASSED_OVER
+from tidewheel.api.status import InstanceStatus, RunRecord, Steering, has_started
+from tidewheel.api.steering import ONE_RUN_FIELDS, Action
+from tidewheel.api.values import format_time
+from tidewheel.engine.model.instance import ActiveRun, Instance
+from tidewheel.ports.requests import encode
+
+_CLEARED_BY_A_RERUN = ("rerun", "confirmed", "confirmedBy", "cancel", "forceSuccess", "forcedBy")
+_RUNS_KEPT = 5
+
+
+def next_run_patch(instance: Instance, run: int) -> Json:
+    """The one write that raises `spec.run` and clears what steered the last run."""
+    cleared = (*_CLEARED_BY_A_RERUN, *instance.applied)
+    return {
+        "metadata": {"annotations": {labels.PREPARED_RUN: str(run)}},
+        "spec": {**dict.fromkeys(cleared), "run": run},
+    }
+
+
+def begin_next_run_if_requested(instance: Instance, active: ActiveRun, now: float) -> None:
+    status, spec, phase = active.status, instance.spec, instance.observed.phase
+    if not (Action.RERUN.applies_in(phase) and status.get("phase") == phase and instance.wants_next_run):
+        return
+    if spec.run == status["run"]:
+        active.patch = next_run_patch(instance, spec.run + 1)
+    elif instance.prepared_run != spec.run:
+        active.patch = next_run_patch(instance, spec.run)
+    else:
+        active.status = _next_status(status, spec.run, now)
+        active.definition, active.definition_lost = None, False
+
+
+def _next_status(last: InstanceStatus, run: int, now: float) -> InstanceStatus:
+    ended: Json = {**last, **last.get("steering", {}), "finishedAt": last.get("finishedAt") or format_time(now)}
+    record = cast(RunRecord, {name: ended[name] for name in RunRecord.__annotations__ if name in ended})
+    status: InstanceStatus = {
+        "run": run,
+        "phase": Phase.WAITING,
+        "requestedAt": format_time(now),
+        "previousRuns": [*last.get("previousRuns", []), record][-_RUNS_KEPT:],
+        "conditions": last.get("conditions", []),
+        "observedGeneration": last.get("observedGeneration", 0),
+    }
+    if "planTime" in last:
+        status["planTime"] = last["planTime"]
+    if "inputs" in last:
+        status["inputs"] = last["inputs"]
+    done = {
+        name: node
+        for name, node in last.get("nodes", {}).items()
+        if node["phase"] == NodePhase.SUCCEEDED or node.get("reason") in PASSED_OVER
+    }
+    if done:
+        status["nodes"] = done
+    return status
+
+
+def spec_in_force(instance: Instance, status: InstanceStatus) -> InstanceSpec:
+    """The spec, with the one-run steering that has moved from it into the status."""
+    spec, moved = instance.spec, status.get("steering")
+    if not moved or not any(field in moved for field in ONE_RUN_FIELDS):
+        return spec
+    return spec.model_copy(
+        update={
+            "ignore_dependencies": spec.ignore_dependencies or moved.get("ignoreDependencies", False),
+            "skip_nodes": sorted({*spec.skip_nodes, *moved.get("skipNodes", ())}),
+            "rerun_from": spec.rerun_from or moved.get("rerunFrom"),
+        }
+    )
+
+
+def nodes_to_skip(instance: Instance, status: InstanceStatus) -> list[str]:
+    """A confirmed run passes over the nodes that it was confirmed with, whatever the spec says later."""
+    if status.get("confirmed") and has_started(status):
+        return status.get("steering", {}).get("skipNodes", [])
+    return spec_in_force(instance, status).skip_nodes
+
+
+def one_run_steering(spec: InstanceSpec) -> Steering:
+    steering: Steering = {}
+    if spec.ignore_dependencies:
+        steering["ignoreDependencies"] = True
+    if spec.skip_nodes:
+        steering["skipNodes"] = sorted(spec.skip_nodes)
+    if spec.rerun_from:
+        steering["rerunFrom"] = spec.rerun_from
+    return steering
+
+
+def clear_one_run_steering(instance: Instance, active: ActiveRun) -> bool:
+    """Stores it in the status and then removes it from the spec, and tells whether that is done.
+
+    This happens before the run ends, so whatever the spec holds afterwards was set for the next run.
+    """
+    status = active.status
+    in_spec = [field for field in one_run_steering(instance.spec) if field not in instance.applied]
+    if not in_spec and instance.applied.isdisjoint(ONE_RUN_FIELDS):
+        return True
+    used = spec_in_force(instance, status).model_copy(update={"skip_nodes": nodes_to_skip(instance, status)})
+    steering = status["steering"] = status.get("steering", {}) | one_run_steering(used)
+    if in_spec and instance.stored.read().get("steering") == steering:
+        active.patch = {"spec": dict.fromkeys(in_spec)}
+    return not in_spec
+
+
+def check_confirmation(instance: Instance, active: ActiveRun) -> None:
+    """Withdraws a confirmation that was given for other parameters or nodes."""
+    status = active.status
+    spec = spec_in_force(instance, status)
+    inputs = (
+        labels.digest(encode([spec.parameters, sorted(spec.skip_nodes)])) if spec.parameters or spec.skip_nodes else ""
+    )
+    if inputs != status.get("inputs", "") and spec.confirmed:
+        seen = max(active.confirmation_checked_at or status.get("observedGeneration", 0), 1 if instance.origin else 0)
+        # With more than one edit unseen there is no telling which came first, so it is withdrawn to be safe.
+        if status.get("confirmed") or instance.meta.generation > seen + 1:
+            active.patch = {"spec": {"confirmed": None, "confirmedBy": None}}
+            return
+    active.confirmation_checked_at = instance.meta.generation
+    status.pop("inputs", None)
+    status.pop("confirmed", None)
+    if inputs:
+        status["inputs"] = inputs
+    if spec.confirmed:
+        status["confirmed"] = True
+
+
+def ignored_steering_note(instance: Instance) -> str:
+    if not instance.applied or instance.spec.run == 1:
+        return ""
+    fields = ", ".join(sorted(instance.applied))
+    return f" ({fields} came from an apply and counts for the first run only: patch it away, then set it again)"

@@ -1,0 +1,1 @@
+"""Jobs, and the calendars and task groups that they share."""

@@ -1,0 +1,83 @@
+"""Whether a Job is ready: an ordered list of checks, of which the first to object is the answer."""
+
+from tidewheel.api.base import Invalid
+from tidewheel.api.dependency import Dependency
+from tidewheel.api.reasons import Cause, Reason
+from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.links import may_depend
+from tidewheel.engine.model.state import State
+from tidewheel.periods import windows
+from tidewheel.periods.timetable import Timetable
+
+
+def reconcile_readiness(state: State, job: Job) -> None:
+    before, job.problem = job.problem, problem_in_files(job) or _template_problem(job)
+    if before != job.problem:
+        job.wake_open_instances()
+    state.wake_job_waiters(job)
+    job.requeue_upkeep()
+
+
+def problem_in_files(job: Job) -> Cause | None:
+    """All that can be found without an API server."""
+    return _missing(job) or job.unreadable or job.spec_problem or _calendar_problem(job) or _dependency_problem(job)
+
+
+def _missing(job: Job) -> Cause | None:
+    return None if job.exists else Cause(Reason.NOT_FOUND, f"there is no Job {job.name} in this namespace; apply it")
+
+
+def _calendar_problem(job: Job) -> Cause | None:
+    calendar = job.calendar
+    if calendar is None or calendar.days is not None:
+        return None
+    name = f"SchedulingCalendar {calendar.key[1]}"
+    if calendar.problem:
+        return Cause(Reason.INVALID_CALENDAR, f"calendar: {name} is invalid: {calendar.problem.message}")
+    return Cause(Reason.CALENDAR_NOT_FOUND, f"calendar: there is no {name} in this namespace; apply it")
+
+
+def _dependency_problem(job: Job) -> Cause | None:
+    own = job.record.timetable
+    if job.spec is None or own is None:
+        return None
+    for dependency, upstream in zip(job.spec.dependencies, job.upstreams, strict=True):
+        if problem := _upstream_problem(job, own, dependency, upstream):
+            return Cause(problem.reason, f"dependencies[{upstream.name_seen_from(job)}]: {problem.message}")
+    return None
+
+
+def _upstream_problem(job: Job, own: Timetable, dependency: Dependency, upstream: Job) -> Cause | None:
+    name = upstream.name_seen_from(job)
+    if not may_depend(job, upstream):
+        cause = "does not exist; apply it, or correct the name"
+        if upstream.key[0] != job.key[0]:
+            # One message for both, so that nobody learns what another namespace holds.
+            cause = f"does not exist or is not shared; its sharedWith must list {job.key[0]}"
+        return Cause(Reason.UPSTREAM_NOT_FOUND, f"Job {name} {cause}")
+    if job.cycle and upstream.cycle is job.cycle:
+        return Cause(Reason.DEPENDENCY_CYCLE, _describe_cycle(job))
+    if upstream.unreadable:
+        return Cause(Reason.UPSTREAM_UNSCHEDULED, f"the history of Job {name} cannot be read; mend its status")
+    if upstream.record.timetable is None:
+        return Cause(Reason.UPSTREAM_UNSCHEDULED, f"Job {name} has no valid schedule, so no periods; give it one")
+    try:
+        windows.check(dependency, own, upstream.record.timetable)
+    except Invalid as error:
+        return error.cause
+    return None
+
+
+def _describe_cycle(job: Job) -> str:
+    if len(job.cycle) == 1:
+        return "a Job cannot depend on itself; use crossCycle: SelfDependent"
+    names = sorted(member.name for member in job.cycle[:20] if member.key[0] == job.key[0])
+    others = len(job.cycle) - len(names)
+    return f"a dependency cycle joins {', '.join(names)}{f' and {others} more' if others else ''}; remove one link"
+
+
+def _template_problem(job: Job) -> Cause | None:
+    revisions = job.revisions
+    if revisions.current == revisions.desired:
+        return None
+    return revisions.refusal or Cause(Reason.CHECKING, "its pod template is being checked")

@@ -1,0 +1,124 @@
+"""A Job's status: what it says, and waking whatever waits for it to be stored."""
+
+from tidewheel.api.reasons import Cause, Reason
+from tidewheel.api.status import JobStatus
+from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.positions import Positions
+from tidewheel.engine.model.state import SUMMARY_INTERVAL, State
+from tidewheel.engine.runtime.conditions import DesiredCondition, build_conditions, not_ready, ready_unless
+from tidewheel.engine.triggers.status import trigger_status
+from tidewheel.engine.writes.events import report_job_problem
+from tidewheel.periods.clock import local_text
+from tidewheel.ports.metadata import Meta
+from tidewheel.ports.requests import JOBS, Priority, Request
+
+
+def queue_job_status(state: State, job: Job) -> None:
+    if job.unreadable or job.stored_summary != _summary(job):
+        awaited = job.awaiting_status or not job.recorder.schedule_is_stored
+        priority = Priority.STATUS if awaited else Priority.BACKGROUND
+        state.queue_write(job, priority, lambda: _build_write(state, job), SUMMARY_INTERVAL)
+
+
+def _summary(job: Job) -> tuple[object, ...]:
+    """Changes whenever the status would, and is far cheaper to make."""
+    record, revisions = job.record, job.revisions
+    return (
+        job.meta and (job.meta.uid, job.meta.generation),
+        job.problem or job.instance_refusal,
+        trigger_status(job),
+        job.recorder.schedule,
+        record.version,
+        record.through,
+        job.days,
+        revisions.current,
+        len(revisions.earlier),
+    )
+
+
+def _build_write(state: State, job: Job) -> Request | None:
+    meta = job.meta
+    if meta is None or not job.exists:
+        return None
+    if job.unreadable:
+        return _write_conditions_only(state, job, meta, job.unreadable)
+    checking = _is_checking(job)
+    if checking and job.revisions.refusal is None and "revision" not in job.stored.read() and not job.instances:
+        return None  # the check of a new Job takes only a moment, and its end requeues the Job
+    schedule, version, revision, summary = (
+        job.recorder.schedule,
+        job.record.version,
+        job.revisions.current,
+        _summary(job),
+    )
+    problem = None if checking else _problem(job)
+    status = _status(job, meta.generation, state.now)
+
+    def on_stored() -> None:
+        if job.uid != meta.uid:
+            return
+        job.recorder.mark_stored(schedule, version)
+        job.revisions.stored, job.stored_summary = revision, summary
+        if job.stream:
+            job.stream.stored = Positions.read(status.get("trigger", {}))
+        if problem:
+            report_job_problem(state, job, problem)
+        job.wake_status_waiters()
+        state.wake_job_waiters(job)
+        job.wake_backfills()
+        job.requeue_upkeep()
+
+    return job.stored.write(JOBS, job.key, meta, status, on_stored)
+
+
+def _write_conditions_only(state: State, job: Job, meta: Meta, problem: Cause) -> Request | None:
+    """Leaves the rest of an unreadable status as it is, for whoever can read or mend it."""
+    job.conditions = build_conditions(not_ready(problem), job.conditions, meta.generation, state.now)
+    status = {**job.stored.read(), "observedGeneration": meta.generation, "conditions": job.conditions}
+    return job.stored.write(JOBS, job.key, meta, status, lambda: report_job_problem(state, job, problem))
+
+
+def _status(job: Job, generation: int, now: float) -> JobStatus:
+    upcoming = job.recorder.next_period()
+    job.conditions = build_conditions(_conditions(job, upcoming), job.conditions, generation, now)
+    status: JobStatus = {**job.recorder.status_fields(), "observedGeneration": generation, "conditions": job.conditions}
+    if trigger := trigger_status(job):
+        status["trigger"], status["schedule"] = trigger, trigger["stream"]
+    elif job.spec:
+        status["schedule"] = job.spec.schedule.describe() if job.spec.schedule else "by hand"
+    if upcoming is not None and job.record.timetable:
+        status["nextPlanTime"] = local_text(upcoming, job.record.timetable.zone)
+    if job.revisions.current:
+        status["revision"] = job.revisions.current
+    if job.revisions.earlier:
+        status["revisions"] = job.revisions.earlier
+    return status
+
+
+def _is_checking(job: Job) -> bool:
+    return job.problem is not None and job.problem.reason == Reason.CHECKING
+
+
+def _problem(job: Job) -> Cause | None:
+    """A refused instance or an unreadable stream makes a Job not ready too, but holds none of its instances."""
+    return job.problem or job.instance_refusal or (job.stream.problem if job.stream else None)
+
+
+def _conditions(job: Job, upcoming: int | None) -> list[DesiredCondition]:
+    if job.problem and _is_checking(job):
+        return _reconciling(*job.problem)
+    if trigger := trigger_status(job):
+        if trigger["reason"] == Reason.CONNECTING and not job.problem:
+            return _reconciling(trigger["reason"], trigger["message"])
+        return ready_unless(_problem(job), trigger["reason"], trigger["message"])
+    if job.record.timetable is None:
+        return ready_unless(job.problem, Reason.MANUAL, "runs when an instance is created")
+    if job.recorder.schedule and job.recorder.schedule.suspended:
+        return ready_unless(_problem(job), Reason.SUSPENDED, "suspended: new periods are recorded as Missed")
+    if upcoming is None:
+        return ready_unless(_problem(job), Reason.ENDED, "its schedule has no more periods")
+    return ready_unless(_problem(job), Reason.SCHEDULED, "scheduled")
+
+
+def _reconciling(reason: str, message: str) -> list[DesiredCondition]:
+    return [DesiredCondition("Ready", None, reason, message), DesiredCondition("Reconciling", True, reason)]

@@ -1,0 +1,1 @@
+"""What the gates need to know of a run: its upstream periods, its mode, and the names that its expressions see."""

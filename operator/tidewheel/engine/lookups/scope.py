@@ -1,0 +1,61 @@
+"""The names that a run's expressions see."""
+
+from collections.abc import Iterable, Mapping
+
+from tidewheel.api.base import Json
+from tidewheel.api.status import NodeStatus, UpstreamUse
+from tidewheel.engine.lookups.candidate import Candidate
+from tidewheel.engine.lookups.upstreams import upstreams_used
+from tidewheel.engine.model.definition import Definition
+from tidewheel.engine.model.instance import Instance
+from tidewheel.engine.model.messages import event_names
+from tidewheel.periods.expressions import Condition, Scope, Template
+
+
+def candidate_scope(run: Candidate, expressions: Iterable[Condition | Template] = ()) -> Scope:
+    """Before the start. It has the Job's parameters if one of `expressions` reads them."""
+    upstreams = upstreams_used(run) if run.compiled.reads_upstreams else []
+    scope = _scope(run, run.compiled.definition, upstreams, {})
+    if any(reads(expression, "parameters") for expression in expressions):
+        render_parameters(scope, run.compiled.parameters, run.spec.parameters)
+    return scope
+
+
+def started_scope(instance: Instance, definition: Definition) -> Scope:
+    """After the start, with the upstream runs that the status has pinned."""
+    status = instance.status
+    return _scope(instance, definition, status.get("upstreams", []), status.get("nodes", {}))
+
+
+def render_parameters(scope: Scope, templates: dict[str, Template], literal: Mapping[str, str]) -> dict[str, str]:
+    """Also puts them into the scope, for the expressions that follow."""
+    values: dict[str, str] = {}
+    scope.names["parameters"] = values
+    for name, template in templates.items():
+        values[name] = literal[name] if name in literal else template.render(scope)
+    return values
+
+
+def reads(expression: Condition | Template, root: str) -> bool:
+    return any(name == root for name, _ in expression.references)
+
+
+def _scope(
+    run: Candidate | Instance, definition: Definition, upstreams: list[UpstreamUse], nodes: Mapping[str, NodeStatus]
+) -> Scope:
+    job, timetable = run.job, run.timetable
+    upstream: Json = {dependency.job: {} for dependency in (job.spec.dependencies if job.spec else ())}
+    for use in reversed(upstreams):
+        upstream[use["job"]] = {part: value for part, value in use.items() if part in ("phase", "outputs")}
+    names = {
+        "job": job.name,
+        "instance": run.name,
+        "upstream": upstream,
+        "nodes": {name: {"phase": str(s["phase"]), "outputs": s.get("outputs", {})} for name, s in nodes.items()},
+        "parameters": {},
+    }
+    if run.spec.event:
+        names["event"] = event_names(run.spec.event)
+    schedule = timetable or job.record.timetable
+    previous = schedule.previous(run.plan_time) if schedule else run.plan_time
+    return Scope(run.plan_time, previous, timetable.zone if timetable else definition.zone, job.days, names)

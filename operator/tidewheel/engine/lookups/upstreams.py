@@ -1,0 +1,77 @@
+"""The upstream periods that a run waits for, and the record of those that it uses."""
+
+from itertools import islice
+
+from tidewheel.api.base import Json
+from tidewheel.api.dependency import Dependency
+from tidewheel.api.instance import Phase
+from tidewheel.api.reasons import Reason
+from tidewheel.api.status import UpstreamUse, has_started
+from tidewheel.engine.lookups.candidate import Candidate, UpstreamMatch
+from tidewheel.engine.lookups.survey import survey
+from tidewheel.engine.model.instance import Instance
+from tidewheel.engine.model.job import Job
+from tidewheel.periods.clock import local_text
+from tidewheel.periods.record import Outcome
+from tidewheel.periods.windows import match
+
+_RUNS_RECORDED = 24
+
+
+def upstream_matches(run: Candidate) -> list[UpstreamMatch]:
+    """One for each dependency. A run that is not a period has none."""
+    if run.cached_matches is None:
+        links = zip(run.compiled.spec.dependencies, run.job.upstreams, strict=True) if run.timetable else ()
+        run.cached_matches = [_match(run, dependency, upstream) for dependency, upstream in links]
+    return run.cached_matches
+
+
+def upstreams_used(run: Candidate) -> list[UpstreamUse]:
+    if run.cached_upstreams is None:
+        run.cached_upstreams = [_use(run, found) for found in upstream_matches(run)]
+    return run.cached_upstreams
+
+
+def _match(run: Candidate, dependency: Dependency, upstream: Job) -> UpstreamMatch:
+    assert run.timetable is not None
+    window = match(dependency, run.timetable, run.plan_time, upstream.record)
+    ignored = run.spec.ignore_dependencies or (run.backfill_spec and run.backfill_spec.ignore_dependencies)
+    if ignored or window.first is None or window.last is None:
+        return UpstreamMatch(dependency, upstream, window)
+    return UpstreamMatch(dependency, upstream, window, survey(upstream, window.first, window.last))
+
+
+def _use(run: Candidate, found: UpstreamMatch) -> UpstreamUse:
+    upstream, first, latest = found.upstream, found.window.first, found.latest
+    use: UpstreamUse = {"job": upstream.name}
+    if upstream.key[0] != run.job.key[0]:
+        use["namespace"] = upstream.key[0]
+    period = upstream.record.at(latest) if latest is not None else None
+    if period is None or first is None:
+        return use
+    use["first"] = local_text(first, period.timetable.zone)
+    use["last"] = local_text(period.first, period.timetable.zone)
+    instance = upstream.periods.get(period.first)
+    recorded = Phase.SUCCEEDED if period.outcome.is_success else period.outcome
+    use["phase"] = instance.observed.phase if instance else recorded
+    times = [period.first] if first == period.first else sorted(upstream.periods, reverse=True)
+    existing = (upstream.periods[t] for t in times if first <= t <= period.first and t in upstream.periods)
+    if runs := list(islice(existing, _RUNS_RECORDED)):
+        use["runs"] = [{"instance": used.name, "run": used.spec.run} for used in reversed(runs)]
+    if instance and upstream.name in run.compiled.reads_upstreams and (outputs := _outputs(instance)) is not None:
+        use["outputs"] = outputs
+    return use
+
+
+def _outputs(instance: Instance) -> Json | None:
+    """Its nodes' outputs, the later over the earlier. None unless its pods really ran."""
+    status = instance.stored.read()
+    # A run that a stopped Backfill never started still has the nodes of the one before.
+    earlier = status.get("previousRuns", []) if status.get("notRun") and "nodes" in status else []
+    ran = has_started(status) or (earlier and all(run.get("reason") != Reason.FORCED for run in earlier))
+    if instance.is_open or not ran or status.get("reason") == Reason.FORCED:
+        return None
+    if instance.observed.outcome not in (Outcome.SUCCEEDED, Outcome.FAILED):
+        return None
+    nodes = sorted(status.get("nodes", {}).items(), key=lambda item: (item[1].get("finishedAt", ""), item[0]))
+    return {name: value for _, node in nodes for name, value in node.get("outputs", {}).items()}

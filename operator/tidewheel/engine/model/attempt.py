@@ -1,0 +1,102 @@
+"""One attempt at a node: a batch Job with its pod, from the decision to create it until its result is stored."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from tidewheel.api.base import Json
+from tidewheel.api.reasons import Cause, Reason
+from tidewheel.engine.model.instance import Instance
+from tidewheel.engine.model.task_group import TaskGroup
+from tidewheel.engine.model.workloads import AttemptResult, BatchJob, Pod
+from tidewheel.engine.runtime.semaphore import Semaphore
+from tidewheel.ports.requests import Key
+
+
+class Submission(Enum):
+    """What is known of an attempt's batch Job."""
+
+    UNSENT = auto()  # it is to be created, and no request so far can have taken effect
+    SENT = auto()  # a request to create it may have taken effect
+    WITHDRAWN = auto()  # it was stopped while UNSENT
+    UNSEEN = auto()  # the stored status names it, and no watch has delivered it
+    SEEN = auto()
+    JOB_MISSING = auto()  # a read has shown that the batch Job is gone; its pod may not be
+    MISSING = auto()  # a read has shown that no pod is left either
+
+
+_TO_CREATE = frozenset({Submission.UNSENT, Submission.SENT})
+_SUBMITTED = frozenset({Submission.SEEN, Submission.JOB_MISSING, Submission.MISSING})
+
+
+@dataclass(slots=True, eq=False)
+class Attempt:
+    key: Key
+    instance_name: str
+    instance_uid: str
+    run: int
+    node: str
+    number: int
+    group: TaskGroup | None
+    instance: Instance | None = None
+
+    submission: Submission = Submission.UNSEEN
+    manifest: Callable[[], Json] | None = None  # makes the batch Job, while that is to be created
+    stop_requested: bool = False
+    result: AttemptResult | None = None
+
+    # As seen in the cluster.
+    batch: BatchJob | None = None
+    pods: dict[str, Pod] = field(default_factory=dict)
+    job_name: str | None = None
+    start_annotation: str | None = None
+
+    # Why its pod does not start, where only a response or an Event tells.
+    refusal: Cause | None = None
+    refused_at: float | None = None
+    next_event_check: float = 0
+
+    held_slot: Semaphore | None = None  # of its Job's concurrency, while its pods outlive its instance
+    last_summary: Hashable = None
+
+    @property
+    def needs_creating(self) -> bool:
+        return self.submission in _TO_CREATE
+
+    @property
+    def was_submitted(self) -> bool:
+        return self.submission in _SUBMITTED
+
+    @property
+    def has_stopped(self) -> bool:
+        return self.result is not None and all(pod.result for pod in self.pods.values())
+
+    @property
+    def started_at(self) -> int | None:
+        return next((pod.started_at for pod in self.pods.values() if pod.started_at), None)
+
+    @property
+    def obstacle(self) -> Cause | None:
+        """Why it is not running yet, if time alone will not start it."""
+        for pod in self.pods.values():
+            if pod.obstacle:
+                return pod.obstacle
+        if self.batch and self.batch.suspended:
+            return Cause(Reason.SUSPENDED, "its batch Job is suspended, waiting for admission")
+        return self.refusal if self.started_at is None else None
+
+    @property
+    def stuck_since(self) -> float | None:
+        """From when `startTimeout` counts. Waiting for capacity, or for the Job controller, does not count."""
+        for pod in self.pods.values():
+            return pod.scheduled_at if pod.obstacle or pod.started_at is None else None
+        return None if self.batch and self.batch.suspended else self.refused_at
+
+    def submit(self, manifest: Callable[[], Json]) -> None:
+        self.submission, self.manifest = Submission.UNSENT, manifest
+
+    def settle_submission(self, submission: Submission) -> None:
+        """Ends any wish to create it. MISSING is final, since its node is about to be told that it is lost."""
+        self.manifest = None
+        if self.submission is not Submission.MISSING:
+            self.submission = submission

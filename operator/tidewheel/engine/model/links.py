@@ -1,0 +1,66 @@
+"""The links from a Job to its calendar and to other Jobs, and searches along them."""
+
+from collections.abc import Iterable, Iterator
+
+from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.stages import Stage
+from tidewheel.engine.model.state import State
+from tidewheel.engine.runtime.graph import strong_components
+
+
+def link_job(state: State, job: Job) -> None:
+    namespace, spec = job.key[0], job.spec if job.exists else None
+    calendar = state.calendar((namespace, spec.calendar.name)) if spec and spec.calendar else None
+    if job.calendar and job.calendar is not calendar:
+        del job.calendar.users[job.key]
+        if job.calendar.is_unused:
+            state.calendars.pop(job.calendar.key, None)
+    job.calendar = calendar
+    if calendar:
+        calendar.users[job.key] = None
+    for upstream in job.upstreams:
+        upstream.dependants.pop(job, None)
+    job.requeue_upstream_upkeep()
+    job.upstreams = [state.job((d.namespace or namespace, d.job)) for d in (spec.dependencies if spec else ())]
+    for upstream in job.upstreams:
+        upstream.dependants[job] = None
+    if job.cycle or (job.upstreams and job.dependants):
+        state.unchecked_for_cycles[job] = None
+        state.requeue(Stage.CYCLES, None)
+
+
+def find_cycles(state: State, _subject: None) -> None:
+    """Searches only from the Jobs whose dependencies have changed."""
+    roots = [member for job in state.unchecked_for_cycles for member in (job, *job.cycle)]
+    state.unchecked_for_cycles.clear()
+    for component in upstream_components(roots):
+        cycle = component if len(component) > 1 or component[0] in component[0].upstreams else ()
+        for job in component:
+            if job.cycle or cycle:
+                job.cycle = cycle
+                state.requeue(Stage.READINESS, job)
+
+
+def may_depend(job: Job, upstream: Job) -> bool:
+    if not upstream.exists:
+        return False
+    shared = upstream.spec.shared_with if upstream.spec else ()
+    return upstream.key[0] == job.key[0] or job.key[0] in shared or "*" in shared
+
+
+def upstream_components(roots: Iterable[Job]) -> Iterator[tuple[Job, ...]]:
+    """These Jobs and all that they depend on, upstream first. The Jobs of a cycle come as one tuple."""
+    return strong_components(roots, lambda job: (upstream for upstream in job.upstreams if may_depend(job, upstream)))
+
+
+def with_downstream(roots: Iterable[Job]) -> list[Job]:
+    """These Jobs, and the scheduled Jobs of the same namespace that depend on them, directly or not."""
+    found = dict.fromkeys(roots)
+    pending = list(found)
+    while pending:
+        job = pending.pop()
+        for dependant in job.dependants:
+            if dependant.key[0] == job.key[0] and dependant.record.timetable and dependant not in found:
+                found[dependant] = None
+                pending.append(dependant)
+    return list(found)

@@ -1,0 +1,1 @@
+"""Read-only views for `validate`, `plan`, `graph` and the console, made by the operator's own code."""

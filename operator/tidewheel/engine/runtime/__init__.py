@@ -1,0 +1,1 @@
+"""Queues, indexes and stored statuses. Nothing here knows what a Job is."""

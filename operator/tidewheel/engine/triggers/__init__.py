@@ -1,0 +1,1 @@
+"""What comes from outside the cluster: the messages of a stream, and the objects that runs wait for."""

@@ -1,0 +1,81 @@
+"""Reconciles a Job's trigger: creates exactly one instance for each message, as far as the Job has room.
+
+An offset is done once its instance has a stored status, and that instance stays until the Job's status says so.
+"""
+
+from tidewheel.api import labels
+from tidewheel.api.base import Json
+from tidewheel.api.status import TriggerStatus
+from tidewheel.api.values import format_time
+from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.messages import event_of
+from tidewheel.engine.model.positions import Positions
+from tidewheel.engine.model.stages import Stage
+from tidewheel.engine.model.state import State
+from tidewheel.engine.model.stream import StreamState
+from tidewheel.engine.triggers.polling import poll_stream, stream_source
+from tidewheel.engine.triggers.status import holding_instance
+from tidewheel.engine.writes.new_instances import free_name, instance_creation
+from tidewheel.ports.connectors import CloseStreamRequest, Message, StreamSource
+from tidewheel.ports.requests import Priority, Request
+
+
+def apply_trigger(state: State, job: Job, *, reloaded: bool) -> None:
+    """Follows an edit of the Job."""
+    usable = job.exists and not job.unreadable
+    trigger = job.spec.trigger if job.spec and usable else None
+    if job.stream and (reloaded or (job.spec and trigger is None)):
+        job.stream = None
+        state.connector_requests.append(CloseStreamRequest(job.key))
+    # A Job whose spec cannot be read keeps its positions, since it may well have a trigger.
+    if job.stream is None and usable and (trigger or job.spec is None):
+        stored: TriggerStatus = job.stored.read().get("trigger", {}) if reloaded else {}
+        if trigger or stored:
+            job.stream = StreamState(Positions.read(stored), Positions.read(stored))
+    if job.stream and job.spec and trigger:
+        source = stream_source(job, trigger)
+        if job.stream.positions.stream != (name := f"{source.kind}:{source.stream}"):
+            job.stream = StreamState(Positions(name), job.stream.stored, job.stream.polling)
+        job.stream.next_poll = 0
+        if job.stream.suspended and not job.spec.suspend:
+            job.stream.resumed_at = state.now
+        job.stream.suspended = job.spec.suspend
+
+
+def reconcile_stream(state: State, job: Job) -> None:
+    stream, spec = job.stream, job.spec
+    if stream is None or spec is None or spec.trigger is None:
+        return
+    # Until a first position is stored, a restart would choose another, and pass over what came between.
+    held = spec.suspend or job.problem or holding_instance(job) or stream.stored.stream_id != stream.positions.stream_id
+    room = 0 if held else spec.concurrency - sum(instance.is_from_stream for instance in job.open)
+    for message in list(stream.pending.values())[: max(room, 0)]:
+        _create_instance(state, job, stream, message, stream_source(job, spec.trigger))
+    if stream.polling:
+        return
+    most = max(room - len(stream.pending), 0)
+    if stream.next_poll <= state.now or (most and stream.has_more):
+        poll_stream(state, job, stream, spec.trigger, most)
+    else:
+        state.requeue(Stage.JOB_UPKEEP, job, at=stream.next_poll)
+
+
+_YEAR_3000 = 32_503_680_000
+
+
+def _create_instance(state: State, job: Job, stream: StreamState, message: Message, source: StreamSource) -> None:
+    position = message.partition, message.offset
+
+    def build() -> Request | None:
+        if job.stream is not stream or stream.pending.get(position) is not message or not job.exists:
+            return None
+        digest = stream.positions.digest
+        suffix = f"{digest}-{message.partition}-{message.offset}"
+        names = labels.instance_name(job.name, suffix), labels.spare_instance_name(job.name, suffix, 0)
+        name = free_name(state, job, names)
+        sent = message.timestamp if message.timestamp and 0 < message.timestamp < _YEAR_3000 else state.now
+        spec = {"planTime": format_time(sent), "event": event_of(message, source, digest)}
+        parts: Json = {"labels": {labels.ORIGIN: labels.FROM_EVENT}, "spec": spec}
+        return instance_creation(job, name, parts) if name else None
+
+    state.queue_write((job, position), Priority.START, build)

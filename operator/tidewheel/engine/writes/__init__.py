@@ -1,0 +1,1 @@
+"""The requests that several kinds make: Kubernetes Events, and new instances."""
