@@ -28,7 +28,7 @@ _ENTRY = "from tidewheel.cli.main import main; main()"
 def build(output: Path, tag: str = TAG) -> Path:
     python = Path(sys.executable).resolve()
     # The image's file system is read-only, so what a start needs is compiled now.
-    subprocess.run([sys.executable, "-c", "import tidewheel.cli.operator, tidewheel.controller.operator"], check=True)
+    subprocess.run([sys.executable, "-c", "import tidewheel.cli.operator, tidewheel.controller.handlers"], check=True)
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         library = Path(sysconfig.get_path("stdlib")).resolve()

@@ -57,7 +57,6 @@ spec:
             - --connections-in={{ . }}
             {{- end }}
           env:
-            # Without this variable kopf looks up the user's name, and the user has none.
             - name: POD_ID
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
           ports:

@@ -1,16 +1,21 @@
-"""`tidewheel operator`."""
+"""`tidewheel operator`, and its flags, which `kopf run -m tidewheel.handlers` reads too."""
 
+import re
 import secrets
 import socket
 import sys
 from enum import StrEnum
-from typing import Annotated
+from functools import wraps
+from typing import Annotated, Any
 
 import typer
 from pydantic import TypeAdapter, ValidationError
 
 from tidewheel.api.values import DurationOrNever, parse_duration
 from tidewheel.cli.options import Context, Kubeconfig
+from tidewheel.controller.options import Options
+
+_NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
 
 class LogFormat(StrEnum):
@@ -18,7 +23,7 @@ class LogFormat(StrEnum):
     JSON = "json"
 
 
-def command(
+def _options(
     namespaces: Annotated[
         list[str] | None,
         typer.Option("-n", "--namespace", metavar="NAME", help="Serve only this namespace. Repeatable."),
@@ -44,7 +49,7 @@ def command(
     lease_namespace: Annotated[
         str | None, typer.Option(help="By default the pod's own, or else the first one served, or else default.")
     ] = None,
-) -> None:
+) -> Options:
     """Run the operator, on all namespaces unless given -n.
 
     \b
@@ -52,30 +57,61 @@ def command(
       tidewheel operator
       tidewheel operator -n sales -n finance --port 8080
     """
-    import uvloop
-
-    from tidewheel.controller import logs, operator
-    from tidewheel.engine import EngineSettings
-
     try:
         TypeAdapter(DurationOrNever).validate_python(expire_after)
     except ValidationError:
         raise typer.BadParameter("write a duration such as 60d or 12h, or Never", param_hint="--expire-after") from None
-    as_json = log_format is LogFormat.JSON or (log_format is None and not sys.stderr.isatty())
-    logs.configure(as_json=as_json, verbose=verbose)
-    options = operator.Options(
+    try:
+        namespaces = checked_namespaces(namespaces or [])
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--namespace") from None
+    return Options(
         kubeconfig=kubeconfig,
         context=context,
-        namespaces=sorted(set(namespaces or ())),
+        namespaces=namespaces,
         connections_in=connections_in or [],
         qps=qps,
         burst=burst,
-        settings=EngineSettings(expire_after=None if expire_after == "Never" else parse_duration(expire_after)),
+        expire_after=None if expire_after == "Never" else parse_duration(expire_after),
         identity=identity or f"{socket.gethostname()}-{secrets.token_hex(4)}",
         lease_name=lease_name,
         lease_namespace=lease_namespace,
         host=host,
         port=port,
+        json_logs=log_format is LogFormat.JSON or (log_format is None and not sys.stderr.isatty()),
+        verbose=verbose,
     )
-    operator.tune_garbage_collector()
-    uvloop.run(operator.run(options))
+
+
+@wraps(_options)  # typer takes the flags and the help from the wrapped function
+def command(**flags: Any) -> None:
+    options = _options(**flags)
+    from tidewheel.controller import handlers  # kopf is too slow to import for --help
+
+    handlers.run(options)
+
+
+def parse_options(arguments: list[str], program_name: str) -> Options:
+    """Reads the flags without running the operator. Like the command, it exits on wrong usage or --help."""
+    parsed: list[Options] = []
+    app = typer.Typer(add_completion=False, rich_markup_mode=None)
+
+    @app.command()
+    @wraps(_options)
+    def collect(**flags: Any) -> None:
+        parsed.append(_options(**flags))
+
+    try:
+        typer.main.get_command(app).main(arguments, program_name)
+    except SystemExit:  # typer exits after a command that succeeds, too
+        if not parsed:
+            raise
+    return parsed[0]
+
+
+def checked_namespaces(names: list[str]) -> list[str]:
+    """kopf would take a name such as `team-*` for a pattern, and then never watch it."""
+    for name in names:
+        if not _NAMESPACE.fullmatch(name):
+            raise ValueError(f"{name!r} is not the name of a namespace; give -n once for each")
+    return sorted(set(names))

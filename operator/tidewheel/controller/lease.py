@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from tidewheel.api.base import Json
+from tidewheel.api.base import Invalid, Json
 from tidewheel.kube.client import ApiError, Client
 from tidewheel.ports.requests import Key, Request, Resource, Response, Verb, creation, encode
 
@@ -17,13 +17,16 @@ WRITE_TIMEOUT = 5
 # A write sent at the last moment has timed out before anyone else may lead.
 _MAY_WRITE_FOR = _DURATION - WRITE_TIMEOUT - 1
 _RENEW_EVERY = 2.0
-_LOOK_EVERY = 0.5
+_RETRY_EVERY = 0.5
 
 log = logging.getLogger(__name__)
 
 
-class LeaseLost(Exception):
-    pass
+class LeaseLost(Invalid):
+    def __init__(self, holder: str | None) -> None:
+        super().__init__(
+            "LeaseLost", f"the lease has gone to {holder or 'nobody'}; exiting, to start afresh as a standby"
+        )
 
 
 class Lease:
@@ -32,76 +35,83 @@ class Lease:
         self._key = key
         self._identity = identity
         self._lease: Json = {}
-        self._good_until = 0.0
+        self._may_write_until = 0.0
+        self._last_write: asyncio.Task[bool] | None = None
 
     @property
     def allows_writes(self) -> bool:
-        return time.monotonic() < self._good_until
+        return time.monotonic() < self._may_write_until
 
     async def acquire(self) -> None:
         version, unchanged_since = None, 0.0
         while True:
-            answer = await self._read()
-            if answer.code == 404:
+            response = await self._read()
+            if response.code == 404:
                 namespace, name = self._key
                 body = {"metadata": {"namespace": namespace, "name": name}, "spec": {}}
-                answer = await self._client.send(creation(LEASES, body), WRITE_TIMEOUT)
-                self._lease = answer.body
-            if answer.refused:
-                raise ApiError(answer)
-            if answer.ok:
-                spec = answer.body.get("spec", {})
-                if version != answer.body["metadata"]["resourceVersion"]:
-                    version, unchanged_since = answer.body["metadata"]["resourceVersion"], time.monotonic()
-                # By our own clock: the holder's timestamps may be skewed.
+                response = await self._client.send(creation(LEASES, body), WRITE_TIMEOUT)
+                self._lease = response.body
+            if response.refused:
+                raise ApiError(response)
+            if response.ok:
+                spec = response.body.get("spec", {})
+                if version != response.body["metadata"]["resourceVersion"]:
+                    version, unchanged_since = response.body["metadata"]["resourceVersion"], time.monotonic()
+                # Expiry is judged by our own clock, because the holder's may be wrong.
                 expired = time.monotonic() - unchanged_since > spec.get("leaseDurationSeconds", _DURATION)
                 if expired or spec.get("holderIdentity") in (None, "", self._identity):
                     taken = {"acquireTime": _now(), "leaseTransitions": spec.get("leaseTransitions", -1) + 1}
                     if await self._write(self._identity, taken):
                         return
-            await asyncio.sleep(_LOOK_EVERY)
+            await asyncio.sleep(_RETRY_EVERY)
 
-    async def keep(self, renewed: Callable[[], None]) -> None:
-        """Renews for ever. A lapse only pauses writes; what ends it is that someone else has led meanwhile."""
+    async def keep(self, on_renewed: Callable[[], None]) -> None:
+        """Renews for ever. A late renewal only pauses writes; the lease is lost once someone else has held it."""
         transitions = self._lease["spec"]["leaseTransitions"]
         while True:
             await asyncio.sleep(_RENEW_EVERY)
             while not await self._write(self._identity, {}):
-                answer = await self._read()
-                spec = answer.body.get("spec", {})
-                usurped = (spec.get("holderIdentity"), spec.get("leaseTransitions")) != (self._identity, transitions)
-                if answer.code == 404 or (answer.ok and usurped):
-                    self._good_until = 0
-                    raise LeaseLost(f"the lease has gone to {spec.get('holderIdentity') or 'nobody'}")
-                await asyncio.sleep(_LOOK_EVERY)
-            renewed()
+                response = await self._read()
+                spec = response.body.get("spec", {})
+                taken_over = (spec.get("holderIdentity"), spec.get("leaseTransitions")) != (self._identity, transitions)
+                if response.code == 404 or (response.ok and taken_over):
+                    self._may_write_until = 0
+                    raise LeaseLost(spec.get("holderIdentity"))
+                await asyncio.sleep(_RETRY_EVERY)
+            on_renewed()
 
     async def release(self) -> None:
+        if self._last_write:
+            await self._last_write  # it may yet take or renew the lease, though its caller was cancelled
         if (
             self.allows_writes
             and (await self._read()).ok
             and self._lease["spec"].get("holderIdentity") == self._identity
         ):
             await self._write("", {})
-        self._good_until = 0
+        self._may_write_until = 0
 
     async def _read(self) -> Response:
-        answer = await self._client.send(Request(Verb.GET, LEASES, self._key), WRITE_TIMEOUT)
-        if answer.ok:
-            self._lease = answer.body
-        return answer
+        response = await self._client.send(Request(Verb.GET, LEASES, self._key), WRITE_TIMEOUT)
+        if response.ok:
+            self._lease = response.body
+        return response
 
     async def _write(self, holder: str, extra: Json) -> bool:
-        asked = time.monotonic()
+        self._last_write = asyncio.create_task(self._patch(holder, extra))
+        return await asyncio.shield(self._last_write)
+
+    async def _patch(self, holder: str, extra: Json) -> bool:
+        sent_at = time.monotonic()
         spec = {"holderIdentity": holder, "leaseDurationSeconds": _DURATION, "renewTime": _now(), **extra}
         version = self._lease.get("metadata", {}).get("resourceVersion", "1")
         patch = encode({"metadata": {"resourceVersion": version}, "spec": spec})
-        answer = await self._client.send(Request(Verb.MERGE, LEASES, self._key, patch), WRITE_TIMEOUT)
-        if answer.ok:
-            self._lease, self._good_until = answer.body, asked + _MAY_WRITE_FOR
+        response = await self._client.send(Request(Verb.MERGE, LEASES, self._key, patch), WRITE_TIMEOUT)
+        if response.ok:
+            self._lease, self._may_write_until = response.body, sent_at + _MAY_WRITE_FOR
         else:
-            log.warning("cannot write the lease: %s", answer.message)
-        return answer.ok
+            log.warning("cannot write the lease: %s", response.message)
+        return response.ok
 
 
 def _now() -> str:

@@ -30,4 +30,6 @@ def configure(*, as_json: bool, verbose: bool) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
     logging.getLogger("tidewheel").setLevel(logging.DEBUG if verbose else logging.INFO)
+    # `kopf run` has set up logging before this, and hides asyncio's errors.
+    logging.getLogger("asyncio").propagate = True
     logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False

@@ -8,16 +8,16 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, gener
 
 from tidewheel.api.base import Invalid
 
-Objection = Callable[[], str | None]
+Check = Callable[[], str | None]  # returns what is wrong, or None
 
 
 @asynccontextmanager
 async def serve(
-    host: str, port: int, dead: Objection, unready: Objection, registry: CollectorRegistry
+    host: str, port: int, liveness: Check, readiness: Check, registry: CollectorRegistry
 ) -> AsyncIterator[None]:
     async def probe(request: web.Request) -> web.Response:
-        objection = dead() or (unready() if request.path == "/readyz" else None)
-        return web.Response(status=503 if objection else 200, text=f"{objection or 'ok'}\n")
+        problem = liveness() or (readiness() if request.path == "/readyz" else None)
+        return web.Response(status=503 if problem else 200, text=f"{problem or 'ok'}\n")
 
     async def metrics(_request: web.Request) -> web.Response:
         return web.Response(body=generate_latest(registry), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})

@@ -1,194 +1,131 @@
-"""The watches that feed the engine: kopf's for our own kinds, and a bare one for batch Jobs and pods.
-
-kopf neither says when a list is complete nor reports what was deleted during a re-list, so its requests are observed
-on their way out.
-"""
+"""Passes what the watches report to the engine, and keeps track of which are loaded and alive."""
 
 import asyncio
 import itertools
 import logging
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Callable
+from functools import partial
 from typing import Any
 
 import aiohttp
-import kopf
-from kopf._core.reactor.inventory import ResourceMemories, ResourceMemory
 
+from tidewheel.api.base import Json
 from tidewheel.engine import Engine
-from tidewheel.kube import watching
-from tidewheel.kube.client import ApiError, Client, path_of
-from tidewheel.ports.requests import OUR_RESOURCES, WATCHED, Resource
+from tidewheel.kube.client import ApiError, Client
+from tidewheel.kube.watching import VERSION_UNUSABLE, Listener, list_and_watch
+from tidewheel.ports.requests import INSTANCES, OUR_RESOURCES, WATCHED, Resource
 
 Scope = tuple[Resource, str]  # an empty namespace is all of them
 
-# The API server sends a bookmark every minute, and kopf reconnects after 70 s without one.
+# kopf keeps a kilobyte for each object and starts a task for each event. So it watches the definitions, and the
+# objects that every run makes (instances, batch Jobs and pods) are watched directly.
+WATCHED_BY_KOPF = tuple(resource for resource in OUR_RESOURCES if resource is not INSTANCES)
+PAGE = 500  # objects in a page of a list; larger pages would raise the peak of memory
+
+# The API server sends a bookmark every minute, and a watch reconnects after 70 s without one.
 _DEAD_AFTER = 240
-_LONGEST_BREAK = 3
-PAGE = 500  # a larger one would set the peak of memory
+_LONGEST_PAUSE = 3
 
 log = logging.getLogger(__name__)
 
 
-@dataclass
-class Stream:
-    listed: asyncio.Event
-    heard_at: float
-    listing: bool = False
-    response: aiohttp.ClientResponse | None = None
-    received: int = 0
+class Watch:
+    """The state of the watch of one kind in one namespace."""
+
+    def __init__(self, on_relisted: Callable[[], None]) -> None:
+        self.listed = asyncio.Event()
+        self._on_relisted = on_relisted
+        self._listing = False
+        self._response: aiohttp.ClientResponse | None = None
+        self._bytes_received = 0
+        self._last_activity = time.monotonic()
+
+    def on_list_page(self) -> None:
+        self._listing, self._last_activity = True, time.monotonic()
+
+    def on_opened(self, response: aiohttp.ClientResponse) -> None:
+        """A watch request follows the last page of a list, so it shows that the list is complete."""
+        self._response, self._bytes_received, self._last_activity = response, 0, time.monotonic()
+        if self._listing and self.listed.is_set():
+            self._on_relisted()
+        self._listing = False
+        self.listed.set()
 
     def is_alive(self) -> bool:
-        if self.response and self.response.content.total_bytes != self.received:
-            self.received, self.heard_at = self.response.content.total_bytes, time.monotonic()
-        return time.monotonic() - self.heard_at < _DEAD_AFTER
+        """Counts bytes, since bookmarks never reach a handler."""
+        if self._response and self._response.content.total_bytes != self._bytes_received:
+            self._bytes_received, self._last_activity = self._response.content.total_bytes, time.monotonic()
+        return time.monotonic() - self._last_activity < _DEAD_AFTER
 
     def reconnect(self) -> None:
-        if self.response:
-            self.response.close()
-
-
-class _NoDiffs(kopf.DiffBaseStorage):
-    """Event handlers need no diffs, and building them would halve kopf's speed."""
-
-    def build(self, *, body: kopf.Body, extra_fields: Any = None) -> Any:
-        return None
-
-    def fetch(self, *, body: kopf.Body) -> None:
-        return None
-
-    def store(self, *, body: kopf.Body, patch: kopf.Patch, essence: kopf.BodyEssence) -> None:
-        return None
-
-
-class _NoMemories(ResourceMemories):
-    """kopf would keep a kilobyte for each object, for timers and indexes that are not in use."""
-
-    async def recall(self, raw_body: kopf.RawBody, **settings: Any) -> ResourceMemory:
-        return await super().recall(raw_body, **{**settings, "ephemeral": True})
+        if self._response:
+            self._response.close()
 
 
 class Watches:
     def __init__(
         self,
         engine: Engine,
-        client: Client,
         namespaces: list[str],
-        changed: Callable[[], None],
-        relisted: Callable[[Scope], None],
+        on_changed: Callable[[], None],
+        on_relisted: Callable[[Scope], None],
     ) -> None:
         self._engine = engine
-        self._client = client
-        self._namespaces = namespaces
-        self._changed = changed
-        self._relisted = relisted
+        self._on_changed = on_changed
         scopes = itertools.product(WATCHED, namespaces or [""])
-        self.streams = {scope: Stream(asyncio.Event(), time.monotonic()) for scope in scopes}
-        self._scope_at = {client.url(path_of(scope[0], (scope[1], ""))).path: scope for scope in self.streams}
+        self.by_scope = {scope: Watch(partial(on_relisted, scope)) for scope in scopes}
 
     def dead(self) -> list[str]:
-        return [f"{scope[0].api_version}/{scope[0].plural}" for scope, s in self.streams.items() if not s.is_alive()]
+        dead = (resource for (resource, _), watch in self.by_scope.items() if not watch.is_alive())
+        return [f"{resource.api_version}/{resource.plural}" for resource in dead]
 
-    async def run(self, stop: asyncio.Event, started: asyncio.Event) -> None:
-        registry = kopf.OperatorRegistry()
-        kopf.on.login(registry=registry)(self._login)
-        for resource in OUR_RESOURCES:
-            group, _, version = resource.api_version.rpartition("/")
-            kopf.on.event(group, version, resource.plural, id=resource.api_version, registry=registry)(
-                self._handler(resource)
-            )
-        await kopf.operator(
-            registry=registry,
-            settings=_settings(),
-            memories=_NoMemories(),
-            standalone=True,
-            clusterwide=not self._namespaces,
-            namespaces=self._namespaces,
-            stop_flag=stop,
-            ready_flag=started,
-        )
-
-    async def follow(self, scope: Scope, selector: str, in_a_burst: Callable[[], bool]) -> None:
-        version = None
-        while True:
-            try:
-                version = version or await self._list(scope, selector)
-                async with watching.watch(self._client, *scope, selector, version) as response:
-                    self._opened(scope, response)
-                    async for events, reached in watching.batches(response.content):
-                        version = reached
-                        self._tell(scope[0], events)
-                        if in_a_burst():
-                            break
-                # Each start brings three events. They keep, and the API server has better to do than send them.
-                resume_by = time.monotonic() + _LONGEST_BREAK
-                while True:
-                    await asyncio.sleep(0.05)
-                    if not in_a_burst() or time.monotonic() > resume_by:
-                        break
-            except (ApiError, aiohttp.ClientError, OSError) as error:
-                if isinstance(error, ApiError) and error.code in (410, 504):  # too old, or from a restored etcd
-                    version = None
-                else:
-                    log.warning("the watch of %s broke: %s", scope[0].plural, str(error) or "it went silent")
-                await asyncio.sleep(0.5)
-
-    async def _list(self, scope: Scope, selector: str) -> str:
-        version = await self._client.version_of(*scope)  # first, so that the watch repeats what changes meanwhile
-        self.streams[scope].listing = True
-        async for page in self._client.pages(*scope, {"labelSelector": selector}):
-            self._tell(scope[0], [{"type": "ADDED", "object": body} for body in page])
-        return version
-
-    def _tell(self, resource: Resource, events: list[Any]) -> None:
+    def on_events(self, resource: Resource, events: list[Any]) -> None:
         now = time.time()
         for event in events:
-            tell = self._engine.on_deleted if event["type"] == "DELETED" else self._engine.on_object
-            tell(resource, event["object"], now)
-        self._changed()
+            handle = self._engine.on_deleted if event["type"] == "DELETED" else self._engine.on_object
+            handle(resource, event["object"], now)
+        self._on_changed()
 
-    def _handler(self, resource: Resource) -> Any:
-        async def on_event(event: kopf.RawEvent, **_: Any) -> None:
-            self._tell(resource, [event])
-
-        return on_event
-
-    async def _login(self, **_: Any) -> kopf.AiohttpSession:
-        credentials = self._client.credentials
-        await credentials.load()
-        session = credentials.session(self._observe, agent="tidewheel-operator")
-        return kopf.AiohttpSession(aiohttp_session=session, server=credentials.server)
-
-    async def _observe(self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
-        scope = self._scope_at.get(request.url.path)
-        response = await send(request)
-        if scope is None or response.status != 200:
-            return response
-        if request.url.query.get("watch") == "true":
-            self._opened(scope, response)
-        else:
-            self.streams[scope].listing, self.streams[scope].heard_at = True, time.monotonic()
-        return response
-
-    def _opened(self, scope: Scope, response: aiohttp.ClientResponse) -> None:
-        stream = self.streams[scope]
-        stream.response, stream.received, stream.heard_at = response, 0, time.monotonic()
-        if stream.listing and stream.listed.is_set():
-            self._relisted(scope)
-        stream.listing = False
-        stream.listed.set()
+    async def watch_directly(self, client: Client, scope: Scope, in_a_burst: Callable[[], bool]) -> None:
+        """For the kinds that kopf does not watch. Runs until it is cancelled."""
+        resource, namespace = scope
+        # Each start brings three events of its batch Job and pod, so their watches close during a burst, to cut API
+        # server load. The watch of instances stays open, since it carries people's changes.
+        wants_pause = (lambda: False) if resource is INSTANCES else in_a_burst
+        listener = _DirectListener(resource, self.by_scope[scope], partial(self.on_events, resource), wants_pause)
+        await list_and_watch(client, resource, namespace, listener, selector=WATCHED[resource] or "", page_size=PAGE)
 
 
-def _settings() -> kopf.OperatorSettings:
-    settings = kopf.OperatorSettings()
-    settings.posting.enabled = False
-    settings.scanning.disabled = True  # it would need to watch namespaces and CRDs
-    settings.persistence.diffbase_storage = _NoDiffs()
-    settings.queueing.idle_timeout = 0.1
-    settings.queueing.exit_timeout = 0.1
-    settings.watching.chunk_size = PAGE
-    settings.watching.server_timeout = 1800
-    settings.watching.connect_timeout = 10
-    settings.networking.error_backoffs = itertools.repeat(1)
-    return settings
+class _DirectListener(Listener):
+    def __init__(
+        self, resource: Resource, watch: Watch, deliver: Callable[[list[Json]], None], wants_pause: Callable[[], bool]
+    ) -> None:
+        self._resource = resource
+        self._watch = watch
+        self._deliver = deliver
+        self._wants_pause = wants_pause
+
+    async def on_list(self, pages: AsyncIterator[list[Json]]) -> None:
+        async for page in pages:
+            self._watch.on_list_page()
+            self._deliver([{"type": "ADDED", "object": body} for body in page])
+
+    def on_watch_opened(self, response: aiohttp.ClientResponse) -> None:
+        self._watch.on_opened(response)
+
+    def on_events(self, events: list[Json]) -> None:
+        self._deliver(events)
+
+    def on_error(self, error: ApiError, *, while_listing: bool) -> None:
+        if error.code not in VERSION_UNUSABLE:
+            log.warning("the watch of %s broke: %s", self._resource.plural, error.message)
+
+    def wants_pause(self) -> bool:
+        return self._wants_pause()
+
+    async def pause(self) -> None:
+        resume_by = time.monotonic() + _LONGEST_PAUSE
+        await super().pause()
+        while self.wants_pause() and time.monotonic() < resume_by:
+            await super().pause()

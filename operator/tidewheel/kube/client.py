@@ -27,9 +27,9 @@ _PAGE = 2000
 
 
 class ApiError(Invalid):
-    def __init__(self, answer: Response) -> None:
-        super().__init__(str(answer.body.get("reason") or "ApiError"), answer.message)
-        self.code = answer.code
+    def __init__(self, response: Response) -> None:
+        super().__init__(str(response.body.get("reason") or "ApiError"), response.message)
+        self.code = response.code
 
 
 def path_of(resource: Resource, key: Key) -> str:
@@ -51,17 +51,17 @@ class Client:
         return url.with_query(query) if query else url
 
     async def send(self, request: Request, timeout: int = 30) -> Response:
-        """Never raises for what the server or the network does: no answer is an answer with code 0."""
+        """Never raises for what the server or the network does: a request that got no response has code 0."""
         method, headers = _CALLS[request.verb]
         path = path_of(request.resource, (request.key[0], "") if request.verb is Verb.CREATE else request.key)
         path += "/status" if request.verb is Verb.PATCH_STATUS else ""
         return await self._call(method, path, request.query, request.body, headers, timeout)
 
     async def must(self, request: Request) -> Json:
-        answer = await self.send(request)
-        if not answer.ok:
-            raise ApiError(answer)
-        return answer.body
+        response = await self.send(request)
+        if not response.ok:
+            raise ApiError(response)
+        return response.body
 
     async def version_of(self, resource: Resource, namespace: str) -> str:
         """The version of the whole collection, from which a watch can begin."""
@@ -74,11 +74,11 @@ class Client:
         query = {"limit": str(_PAGE), **(query or {})}
         headers = _ONLY_METADATA if only_metadata else {}
         while True:
-            answer = await self._call("GET", path_of(resource, (namespace, "")), query, None, headers, 60)
-            if not answer.ok:
-                raise ApiError(answer)
-            yield answer.body.get("items") or []
-            query["continue"] = answer.body["metadata"].get("continue")
+            response = await self._call("GET", path_of(resource, (namespace, "")), query, None, headers, 60)
+            if not response.ok:
+                raise ApiError(response)
+            yield response.body.get("items") or []
+            query["continue"] = response.body["metadata"].get("continue")
             if not query["continue"]:
                 return
 
@@ -90,17 +90,25 @@ class Client:
         limit = aiohttp.ClientTimeout(timeout, ceil_threshold=3600)
         try:
             async with self.session.request(method, url, data=body, headers=headers, timeout=limit) as response:
-                data = await response.read()
+                return await read_response(response)
         except (aiohttp.ClientError, OSError, Invalid) as error:
-            return Response(0, {"message": f"no answer from {self._server}: {str(error) or 'timed out'}"})
-        try:
-            content = orjson.loads(data)
-        except orjson.JSONDecodeError:
-            content = {"message": data[:200].decode(errors="replace").strip()}
-        if response.status == 429:
-            wait = response.headers.get("Retry-After", "")
-            content["retryAfter"] = int(wait) if wait.isdecimal() else 1
-        return Response(response.status, content)
+            return no_response(self._server, error)
+
+
+async def read_response(response: aiohttp.ClientResponse) -> Response:
+    data = await response.read()
+    try:
+        content = orjson.loads(data)
+    except orjson.JSONDecodeError:
+        content = {"message": data[:200].decode(errors="replace").strip()}
+    if response.status == 429:
+        wait = response.headers.get("Retry-After", "")
+        content["retryAfter"] = int(wait) if wait.isdecimal() else 1
+    return Response(response.status, content)
+
+
+def no_response(server: URL, error: Exception) -> Response:
+    return Response(0, {"message": f"no answer from {server}: {str(error) or 'timed out'}"})
 
 
 @asynccontextmanager

@@ -6,16 +6,10 @@ import time
 from pathlib import Path
 
 import aiohttp
+import kubernetes.aio.config as config
+from kubernetes.aio.client import Configuration
 
 from tidewheel.api.base import Invalid
-from tidewheel.kube.deferring import defer
-
-# Each of the two imports every client that it has, which takes half of the time of `tidewheel why`.
-defer("kubernetes")
-defer("kubernetes.aio")
-
-import kubernetes.aio.config as config  # noqa: E402
-from kubernetes.aio.client import Configuration  # noqa: E402
 
 _POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 _RELOAD_AFTER = 300  # tokens rotate
@@ -57,12 +51,14 @@ class Credentials:
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(ssl=tls, limit=0, keepalive_timeout=300),
             headers={"User-Agent": agent},
-            middlewares=(self._sign, *middlewares),
+            middlewares=(*middlewares, self._authenticate),
             cookie_jar=aiohttp.DummyCookieJar(),
             proxy=settings.proxy,
         )
 
-    async def _sign(self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+    async def _authenticate(
+        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
         if time.monotonic() - self._loaded_at > _RELOAD_AFTER:
             await self.load()
         if token := self._settings.api_key.get("BearerToken"):

@@ -88,13 +88,7 @@ class Cluster:
         try:
             return [body async for page in pages for body in page]
         except ApiError as error:
-            raise _without_crds(resource, error) from None
-
-    async def version_of(self, resource: Resource, namespace: str) -> str:
-        try:
-            return await self.client.version_of(resource, namespace and checked_name(namespace))
-        except ApiError as error:
-            raise _without_crds(resource, error) from None
+            raise explain_missing_crds(resource, error) from None
 
     async def instances_of(self, job: Key) -> list[Json]:
         found = await self._instances(job[0], [f"spec.job={checked_name(job[1])}"])
@@ -136,14 +130,12 @@ class Cluster:
 
     @asynccontextmanager
     async def stream(
-        self, resource: Resource, key: Key, part: str, query: dict[str, str], seconds: int | None = None
+        self, resource: Resource, key: Key, part: str, query: dict[str, str]
     ) -> AsyncIterator[aiohttp.StreamReader]:
-        """An answer that may go on for long: a watch or a log."""
+        """A response that may go on for long, such as a log."""
         url = self.client.url(path_of(resource, key) + part, query)
         try:
-            async with self.client.session.get(
-                url, timeout=aiohttp.ClientTimeout(seconds, sock_connect=30)
-            ) as response:
+            async with self.client.session.get(url, timeout=aiohttp.ClientTimeout(None, sock_connect=30)) as response:
                 if not response.ok:
                     data = await response.read()
                     said = orjson.loads(data) if response.content_type == "application/json" else {}
@@ -157,11 +149,11 @@ class Cluster:
 
 def _body(resource: Resource, answer: Response) -> Json:
     if not answer.ok:
-        raise _without_crds(resource, ApiError(answer))
+        raise explain_missing_crds(resource, ApiError(answer))
     return answer.body
 
 
-def _without_crds(resource: Resource, error: ApiError) -> Invalid:
+def explain_missing_crds(resource: Resource, error: ApiError) -> Invalid:
     if error.code == 404 and resource.api_version == labels.API_VERSION and "namespaces" not in error.message:
         fix = "tidewheel crds | kubectl apply --server-side -f -"
         return Invalid("NoCRDs", f"this cluster lacks Tidewheel's CRDs; check the context, or run: {fix}")

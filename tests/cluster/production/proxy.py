@@ -13,12 +13,17 @@ import aiohttp
 import yaml
 from aiohttp import web
 
-_EXPIRED = {"type": "ERROR", "object": {"kind": "Status", "code": 410, "reason": "Expired", "message": "too old"}}
+
+def _status(code):
+    return {"kind": "Status", "code": code, "message": f"the proxy says {code}"}
 
 
 class Proxy:
     def __init__(self, api, folder, seed=0):
         self.hung = None  # requests whose path ends with this get no answer
+        self.refused = {}  # the HTTP status for requests whose path ends with the key
+        self.refused_watches = {}  # the same, for watches only
+        self.held_responses = None  # patches whose path has this in it take effect, and their responses wait
         self.silent = False  # watches stay open, and their events are lost
         self.lost_answers = 0.0  # the share of writes that take effect unanswered
         self.busy_for = 0  # the next creation of a batch Job gets a 429 with this Retry-After
@@ -49,7 +54,14 @@ class Proxy:
 
     def expire_watches(self):
         """Ends each watch as the API server does when its version is too old, and ends the silence."""
-        self._call(self._expire())
+        self._call(self._end_watches("", 410))
+
+    def end_watches(self, path_end, code=None):
+        """Ends the watches whose path ends so, with an ERROR event if there is a code."""
+        self._call(self._end_watches(path_end, code))
+
+    def open_watches(self):
+        return len(self._watches)
 
     def _call(self, work):
         return asyncio.run_coroutine_threadsafe(work, self._loop).result(60)
@@ -71,12 +83,13 @@ class Proxy:
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
         return self._runner.addresses[0][1]
 
-    async def _expire(self):
-        for response, upstream in list(self._watches):
+    async def _end_watches(self, path_end, code):
+        for response, upstream in [watch for watch in self._watches if watch[1].url.path.endswith(path_end)]:
             self._watches.discard((response, upstream))
             with suppress(ConnectionError):
-                await response.write(json.dumps(_EXPIRED).encode() + b"\n")
-                self.done["expired watch"] += 1
+                if code:
+                    await response.write(json.dumps({"type": "ERROR", "object": _status(code)}).encode() + b"\n")
+                self.done["expired watch" if code == 410 else "ended watch"] += 1
             upstream.close()
         self.silent = False
 
@@ -84,6 +97,11 @@ class Proxy:
         self.requests.append((time.monotonic(), request.method, request.path))
         while self.hung and request.path.endswith(self.hung):
             await asyncio.sleep(0.1)
+        refused = self.refused | (self.refused_watches if request.query.get("watch") == "true" else {})
+        for path_end, code in refused.items():
+            if request.path.endswith(path_end):
+                self.done["refusal"] += 1
+                return web.json_response(_status(code), status=code)
         if self.busy_for and request.method == "POST" and request.path.startswith("/apis/batch/"):
             headers, self.busy_for = {"Retry-After": str(self.busy_for)}, 0
             return web.json_response({"message": "too many requests"}, status=429, headers=headers)
@@ -94,6 +112,8 @@ class Proxy:
                 if request.query.get("watch") == "true" and upstream.ok:
                     return await self._stream(request, upstream)
                 answer = await upstream.read()
+                while self.held_responses and self.held_responses in request.path and request.method == "PATCH":
+                    await asyncio.sleep(0.1)
                 if request.method == "GET" or self._random.random() >= self.lost_answers:
                     return web.Response(status=upstream.status, body=answer, content_type=upstream.content_type)
                 self.done["lost answer"] += 1

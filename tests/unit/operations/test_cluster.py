@@ -40,14 +40,13 @@ def python(code):
     return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
 
 
-def test_why_does_without_the_heavy_imports_which_still_work_afterwards():
+def test_why_does_without_the_operator_and_the_generated_models():
     code = """
 import sys, tidewheel.cli.oncall.looking
-print({"kubernetes.client", "tidewheel.engine", "kopf"} & sys.modules.keys())
-import kubernetes
-print(kubernetes.client.__name__, kubernetes.aio.watch.__name__)
+heavy = {"kubernetes.client.models.v1_pod", "kubernetes.aio.client.models.v1_pod", "tidewheel.engine", "kopf"}
+print(heavy & sys.modules.keys())
 """
-    assert python(code) == "set()\nkubernetes.client kubernetes.aio.watch\n"
+    assert python(code) == "set()\n"
 
 
 def test_the_verbs_show_examples_without_loading_a_client():

@@ -1,0 +1,68 @@
+"""Sends the engine's requests to streams and object stores, and gives it the responses."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from tidewheel.api.reasons import Cause
+from tidewheel.controller.connection_secrets import ConnectionSecrets
+from tidewheel.engine import Engine
+from tidewheel.kube.client import Client
+from tidewheel.ports.connectors import (
+    CloseStreamRequest,
+    ConnectorRequest,
+    ObjectExistsRequest,
+    PollRequest,
+    PollResult,
+)
+
+if TYPE_CHECKING:
+    from tidewheel.connectors.outside import Outside
+
+log = logging.getLogger(__name__)
+
+
+class ConnectorDispatcher:
+    def __init__(self, engine: Engine, client: Client, namespaces: list[str], on_response: Callable[[], None]) -> None:
+        self._engine = engine
+        self._secrets = ConnectionSecrets(client, namespaces)
+        self._on_response = on_response
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    @cached_property
+    def _outside(self) -> "Outside":
+        from tidewheel.connectors.outside import Outside  # imported late, since most operators use no connector
+
+        return Outside(self._secrets.read)
+
+    def send(self, request: ConnectorRequest) -> None:
+        task = asyncio.create_task(self._send(request))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        if "_outside" in vars(self):
+            await self._outside.close()
+
+    async def _send(self, request: ConnectorRequest) -> None:
+        if isinstance(request, CloseStreamRequest):
+            await self._outside.hang_up(request)
+            return
+        self._engine.on_connector_response(request, await self._call_connector(request), time.time())
+        self._on_response()
+
+    async def _call_connector(self, request: PollRequest | ObjectExistsRequest) -> PollResult | bool | Cause:
+        try:
+            return await (
+                self._outside.poll(request) if isinstance(request, PollRequest) else self._outside.look(request)
+            )
+        except Exception as error:
+            # Without a response the Job would wait for ever. The error's text may hold a credential.
+            log.error("a connector raised %s", type(error).__name__)
+            return Cause("InternalError", f"the connector raised {type(error).__name__}")
