@@ -51,7 +51,7 @@ def waits_for_a_reason(world, ledger, body):
     told = f"{name} is {status['phase']}, {status.get('reason')}: {status['message']}"
     require(status["phase"] == "Waiting" and status["reason"] in _STUCK_FOR_GOOD, "settles", told)
     blocker, chain = status.get("blockedBy", {}), [name]
-    if blocker.get("kind") == "JobInstance" and status["message"].startswith("waiting for"):
+    if blocker.get("kind") == "JobInstance" and status["gate"].get("needs") == "End":
         theirs = world.get("ji", blocker["name"])
         record = ledger.record(world.get("twjob", blocker["job"]))
         period = record.at(parse_time(blocker["planTime"]), extended=True)

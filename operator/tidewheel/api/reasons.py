@@ -40,11 +40,12 @@ class Gate(StrEnum):
     INPUT_SIZE = "InputSize", "Size of inputs"
     TASK_GROUP = "TaskGroup", "Task group", True
 
-    def precedes(self, other: "Gate") -> bool:
-        return _POSITIONS[self] < _POSITIONS[other]
+    def precedes(self, other: str) -> bool:
+        """False if `other` is not the name of a gate."""
+        return _POSITIONS[self] < _POSITIONS.get(other, -1)
 
 
-_POSITIONS = {gate: position for position, gate in enumerate(Gate)}
+_POSITIONS: dict[str, int] = {gate: position for position, gate in enumerate(Gate)}
 
 
 class Reason(StrEnum):

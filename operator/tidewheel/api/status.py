@@ -252,6 +252,8 @@ class InstanceStatus(Status, RunRecord, total=False):
     """When this rerun was asked for."""
     waitingForObjectsSince: str
     """When the run reached `waitForObjects`."""
+    gate: Annotated[GateStatus, _ATOMIC]
+    """The gate that holds the run, or that ended it before it started."""
     blockedBy: Annotated[Blocker, _ATOMIC]
     """The object that a waiting instance waits for."""
     mode: str

@@ -8,6 +8,7 @@ from tidewheel.api import kinds, labels
 from tidewheel.api.base import Json
 from tidewheel.api.instance import FINISHED, Phase
 from tidewheel.api.manifests import Manifest
+from tidewheel.api.reasons import Reason
 from tidewheel.api.values import parse_time
 from tidewheel.engine import State
 from tidewheel.periods.record import Outcome
@@ -150,18 +151,18 @@ class Forecast:
                 return self._ends_by_itself(status, job.key)
             key = blocker["namespace"], blocker["name"]
             if key not in instances:
-                return bool(status["message"].startswith("waiting for"))
+                return bool(status.get("gate", {}).get("needs") == "End")
         return False
 
     def _ends_by_itself(self, status: Json, job: Key) -> bool:
-        if status.get("reason") == "TaskGroup":
+        if status.get("reason") == Reason.TASK_GROUP:
             group = self._files.groups.get((job[0], status["blockedBy"]["name"]))
             return bool(group and group.limit)
-        if status.get("reason") == "Object":
+        if status.get("reason") == Reason.OBJECT:
             spec = self._files.jobs[job].spec
             never = [address for address, time in self._objects_come_at.items() if time == math.inf]
             limited = spec is not None and any(awaited.timeout for awaited in spec.wait_for_objects)
-            return limited or status["message"].removeprefix("waiting for ") not in never
+            return limited or status["gate"]["object"] not in never
         return status["phase"] in (Phase.SCHEDULED, Phase.QUEUED, Phase.RUNNING)
 
     def _without_instances(self, runs: list[Run]) -> list[Run]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from tidewheel.api.base import Json
 from tidewheel.api.instance import Phase
+from tidewheel.api.reasons import Reason
 from tidewheel.ports.requests import Key
 
 _HELD = frozenset({Phase.WAITING, Phase.WAITING_CONFIRMATION, Phase.QUEUED, Phase.PAUSED})
@@ -37,7 +38,7 @@ class Run:
 
     def follow_waits(self, status: Json, now: float) -> None:
         reason, message, blocker = status.get("reason", ""), status["message"], status.get("blockedBy", {}).get("name")
-        held = status["phase"] in _HELD or reason in ("TaskGroup", "Retrying")
+        held = status["phase"] in _HELD or reason in (Reason.TASK_GROUP, Reason.RETRYING)
         if self.waits and (wait := self.waits[-1]).until is None:
             if held and (wait.reason, wait.blocker) == (reason, blocker):
                 return

@@ -285,6 +285,27 @@ spec:
               waitingForObjectsSince:
                 description: When the run reached `waitForObjects`.
                 type: string
+              gate:
+                description: The gate that holds the run, or that ended it before it started.
+                properties:
+                  name:
+                    description: The gate.
+                    type: string
+                  needs:
+                    description: 'What it needs of the period in `blockedBy`: that it ends, or its outputs. Absent if that
+                      has failed.'
+                    enum:
+                    - End
+                    - Outputs
+                    type: string
+                  field:
+                    description: The field of the spec that it objects to.
+                    type: string
+                  object:
+                    description: The address of the object that it waits for.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
               blockedBy:
                 description: The object that a waiting instance waits for.
                 properties:

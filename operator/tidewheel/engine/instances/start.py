@@ -64,7 +64,7 @@ def _keep_waiting_since(status: InstanceStatus, verdict: Verdict | None) -> None
     if verdict and verdict.waiting_since:
         status["waitingForObjectsSince"] = format_time(verdict.waiting_since)
     # A Job that is not ready for a while does not restart the timeout.
-    elif verdict is None or (verdict.gate and Gate.JOB_READY.precedes(Gate(verdict.gate["name"]))):
+    elif verdict is None or (verdict.gate and Gate.JOB_READY.precedes(verdict.gate["name"])):
         status.pop("waitingForObjectsSince", None)
 
 

@@ -1,7 +1,7 @@
 """Puts a verdict into an instance's status, and derives its conditions."""
 
 from tidewheel.api.instance import AT_REST, FINISHED, Phase
-from tidewheel.api.reasons import Reason
+from tidewheel.api.reasons import Gate, Reason
 from tidewheel.api.status import InstanceStatus
 from tidewheel.api.values import format_time, one_line
 from tidewheel.engine.instances.steering import clear_one_run_steering, ignored_steering_note
@@ -9,7 +9,6 @@ from tidewheel.engine.model.instance import ActiveRun, Instance
 from tidewheel.engine.model.verdict import Verdict
 from tidewheel.engine.runtime.conditions import DesiredCondition
 
-_BEFORE_DEPENDENCIES = frozenset({Reason.JOB_NOT_READY, Reason.INVALID_STEERING, Reason.BACKFILL, Reason.STOPPING})
 _UNMET = frozenset({Reason.UPSTREAM, Reason.UPSTREAM_FAILED, Reason.NO_UPSTREAM_PERIOD})
 
 
@@ -24,6 +23,9 @@ def set_phase(instance: Instance, active: ActiveRun, verdict: Verdict, now: floa
     status["phase"], status["message"] = verdict.phase, one_line(verdict.message + ignored_steering_note(instance))
     status.pop("reason", None)
     status.pop("blockedBy", None)
+    status.pop("gate", None)
+    if verdict.gate:
+        status["gate"] = verdict.gate
     if verdict.reason:
         status["reason"] = verdict.reason
     if verdict.blocker:
@@ -44,7 +46,7 @@ def instance_conditions(instance: Instance, status: InstanceStatus) -> list[Desi
     reason = status.get("reason") or phase
     finished, succeeded = phase in FINISHED, phase == Phase.SUCCEEDED
     conditions = [
-        _dependencies_met(status, phase, reason, message),
+        _dependencies_met(status, reason, message),
         _confirmed(instance),
         DesiredCondition("Finished", finished, reason),
         DesiredCondition("Succeeded", succeeded if finished else None, reason, message if finished else ""),
@@ -64,10 +66,9 @@ def _confirmed(instance: Instance) -> DesiredCondition:
     return DesiredCondition("Confirmed", True, Reason.NOT_REQUIRED)
 
 
-def _dependencies_met(status: InstanceStatus, phase: str, reason: str, message: str) -> DesiredCondition:
+def _dependencies_met(status: InstanceStatus, reason: str, message: str) -> DesiredCondition:
     if reason in _UNMET:
         return DesiredCondition("DependenciesMet", False, reason, message)
-    unchecked = phase == Phase.SCHEDULED or phase in FINISHED or reason in _BEFORE_DEPENDENCIES
-    if unchecked and "mode" not in status:
-        return DesiredCondition("DependenciesMet", None, Reason.NOT_CHECKED)
-    return DesiredCondition("DependenciesMet", True, Reason.MET)
+    if "mode" in status or Gate.DEPENDENCIES.precedes(status.get("gate", {}).get("name", "")):
+        return DesiredCondition("DependenciesMet", True, Reason.MET)
+    return DesiredCondition("DependenciesMet", None, Reason.NOT_CHECKED)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from tidewheel.engine.model.job import Job
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
-from tidewheel.engine.runtime.graph import strong_components
+from tidewheel.engine.runtime.graph import reachable, strong_components
 
 
 def link_job(state: State, job: Job) -> None:
@@ -55,12 +55,8 @@ def upstream_components(roots: Iterable[Job]) -> Iterator[tuple[Job, ...]]:
 
 def with_downstream(roots: Iterable[Job]) -> list[Job]:
     """These Jobs, and the scheduled Jobs of the same namespace that depend on them, directly or not."""
-    found = dict.fromkeys(roots)
-    pending = list(found)
-    while pending:
-        job = pending.pop()
-        for dependant in job.dependants:
-            if dependant.key[0] == job.key[0] and dependant.record.timetable and dependant not in found:
-                found[dependant] = None
-                pending.append(dependant)
-    return list(found)
+    return list(reachable(roots, _scheduled_dependants))
+
+
+def _scheduled_dependants(job: Job) -> Iterator[Job]:
+    return (each for each in job.dependants if each.key[0] == job.key[0] and each.record.timetable)
