@@ -1,6 +1,7 @@
 """Manifests that state only what is special."""
 
 from tidewheel.api.labels import API_VERSION
+from tidewheel.engine import Monitor
 
 HOURLY = {"hourly": {}}
 
@@ -28,3 +29,13 @@ def backfill(name, jobs, first, last, **spec):
 def ran(world):
     """Each execution as instance/run/node/attempt, in the order of their start."""
     return [f"{pod.instance}/{pod.run}/{pod.node}/{pod.attempt}" for pod in world.executions]
+
+
+class Lenient(Monitor):
+    """Notes the engine's errors and lets it go on, as the real operator does."""
+
+    def __init__(self):
+        self.errors = []
+
+    def on_error(self, subject, error):
+        self.errors.append(error)

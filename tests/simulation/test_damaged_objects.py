@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.simulation.builders import backfill, daily, instance, job, manifest, ran
+from tests.simulation.builders import Lenient, backfill, daily, instance, job, manifest, ran
+from tidewheel.api.status import internal_error
 from tidewheel.ports.requests import INSTANCES, JOBS
 from tidewheel.simulator.workloads import Fate
 from tidewheel.simulator.world import World
@@ -113,3 +114,19 @@ def test_a_node_that_waited_for_a_missing_calendar_still_follows_its_when(day, n
     world.apply(office)
     world.run("5m")
     assert [pod.node for pod in world.executions] == nodes
+
+
+def test_an_instance_that_cannot_be_read_says_so_and_its_period_is_not_run_again():
+    world = World(monitor=Lenient())
+    world.apply(job("load", daily("1:00"), concurrency=2))
+    world.run("2h")
+    world.restart(downtime=10)
+    good = world.status("ji", "load-20270104-0100")
+    set_status(world, INSTANCES, "ji", "load-20270104-0100", {**good, "finishedAt": "this morning"})
+    world.run("1d")
+    assert "this morning" in internal_error(world.status("ji", "load-20270104-0100"))["message"]
+    assert ran(world) == ["load-20270104-0100/1/main/1", "load-20270105-0100/1/main/1"]
+    set_status(world, INSTANCES, "ji", "load-20270104-0100", good)
+    world.run("1m")
+    assert without_conditions(world.status("ji", "load-20270104-0100")) == without_conditions(good)
+    assert internal_error(world.status("ji", "load-20270104-0100")) is None
