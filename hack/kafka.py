@@ -19,6 +19,8 @@ from hack.cluster.shell import ClusterError, run, say, step, wait_for
 VERSION = "4.4.0"
 USERNAME, PASSWORD = "tidewheel-reader", "local-broker-only"
 PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
+# Each listener with its protocol. MUTUAL_SSL requires a client certificate.
+LISTENERS = {**{protocol: protocol for protocol in PROTOCOLS}, "MUTUAL_SSL": "SSL"}
 
 _PACKAGES = {"java": "default-jre-headless", "mvn": "maven", "openssl": "openssl"}
 _POM = f"""<project>
@@ -74,25 +76,35 @@ def free_ports(count: int) -> list[int]:
 
 
 class Broker:
-    """One process with both roles and a listener for each protocol. It keeps its data and ports across restarts."""
+    """One process with a listener for each protocol. It keeps its data and ports across restarts.
 
-    def __init__(self, folder: Path) -> None:
+    It is its own controller, unless it `joins` another broker's cluster as the second broker. `advertised` gives
+    listeners another address to tell their clients.
+    """
+
+    def __init__(self, folder: Path, joins: "Broker | None" = None, advertised: dict[str, str] | None = None) -> None:
         tuning = ["-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Djava.net.preferIPv4Stack=true"]
         self._java = ["java", *tuning, "-cp", f"{install()}/*"]
         self._folder = folder
+        self.data = folder / "data"
         self._process: subprocess.Popen[bytes] | None = None
-        self._ports = dict(zip((*PROTOCOLS, "CONTROLLER"), free_ports(len(PROTOCOLS) + 1), strict=True))
+        names = [*LISTENERS] if joins else [*LISTENERS, "CONTROLLER"]
+        self._ports: dict[str, int] = dict(zip(names, free_ports(len(names)), strict=True))
+        self._controller_port: int = (joins or self)._ports["CONTROLLER"]
+        self._advertised = {name: self.address(name) for name in LISTENERS} | (advertised or {})
+        self._cluster_id: str = joins._cluster_id if joins else urlsafe_b64encode(uuid.uuid4().bytes).decode()[:-2]
+        (folder / "client").mkdir()
+        self.client_certificate, self.client_key = self_signed(folder / "client")
         self.certificate, key = self_signed(folder)
         (folder / "keystore.pem").write_text(key.read_text() + self.certificate.read_text())
         self._settings = folder / "server.properties"
         self._settings.write_text("".join(f"{name}={value}\n" for name, value in self._properties().items()))
-        cluster_id = urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         users = [f"--add-scram=SCRAM-SHA-{bits}=[name={USERNAME},password={PASSWORD}]" for bits in (256, 512)]
-        formatting = ["format", f"--cluster-id={cluster_id}", f"--config={self._settings}", *users]
+        formatting = ["format", f"--cluster-id={self._cluster_id}", f"--config={self._settings}", *users]
         run(*self._java, "kafka.tools.StorageTool", *formatting)
 
-    def address(self, protocol: str = "PLAINTEXT") -> str:
-        return f"{'localhost' if protocol.endswith('SSL') else '127.0.0.1'}:{self._ports[protocol]}"
+    def address(self, listener: str = "PLAINTEXT") -> str:
+        return f"{'localhost' if listener.endswith('SSL') else '127.0.0.1'}:{self._ports[listener]}"
 
     def start(self) -> None:
         log = self._folder / "kafka.log"
@@ -124,17 +136,25 @@ class Broker:
             "scram-sha-256": f"{security}.scram.ScramLoginModule required;",
             "scram-sha-512": f"{security}.scram.ScramLoginModule required;",
         }
+        is_controller = "CONTROLLER" in self._ports
+        protocols = {**LISTENERS, "CONTROLLER": "PLAINTEXT"}
         return {
-            "process.roles": "broker,controller",
-            "node.id": 1,
-            "log.dirs": self._folder / "data",
+            "process.roles": "broker,controller" if is_controller else "broker",
+            "node.id": 1 if is_controller else 2,
+            "log.dirs": self.data,
             "listeners": ",".join(f"{name}://127.0.0.1:{port}" for name, port in self._ports.items()),
-            "advertised.listeners": ",".join(f"{name}://{self.address(name)}" for name in PROTOCOLS),
+            "advertised.listeners": ",".join(f"{name}://{address}" for name, address in self._advertised.items()),
             "controller.listener.names": "CONTROLLER",
-            "listener.security.protocol.map": ",".join(["CONTROLLER:PLAINTEXT", *(f"{p}:{p}" for p in PROTOCOLS)]),
-            "controller.quorum.voters": f"1@127.0.0.1:{self._ports['CONTROLLER']}",
+            "listener.security.protocol.map": ",".join(f"{name}:{protocol}" for name, protocol in protocols.items()),
+            "controller.quorum.voters": f"1@127.0.0.1:{self._controller_port}",
             "ssl.keystore.type": "PEM",
             "ssl.keystore.location": self._folder / "keystore.pem",
+            "ssl.truststore.type": "PEM",
+            "ssl.truststore.location": self.client_certificate,
+            "listener.name.mutual_ssl.ssl.client.auth": "required",
+            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+            "allow.everyone.if.no.acl.found": "true",
+            "super.users": "User:ANONYMOUS",
             "sasl.enabled.mechanisms": ",".join(logins).upper(),
             **{
                 f"listener.name.{listener}.{mechanism}.sasl.jaas.config": login
@@ -163,9 +183,10 @@ def main() -> None:
         broker = Broker(Path(folder))
         try:
             broker.start()
-            for protocol in PROTOCOLS:
-                say(f"{protocol:15} {broker.address(protocol)}")
+            for listener in LISTENERS:
+                say(f"{listener:15} {broker.address(listener)}")
             say(f"username {USERNAME}, password {PASSWORD}, ca.crt {broker.certificate}")
+            say(f"for MUTUAL_SSL: tls.crt {broker.client_certificate}, tls.key {broker.client_key}")
             with suppress(KeyboardInterrupt, EOFError):
                 input("Press Enter to stop the broker and delete its data. ")
         finally:

@@ -12,6 +12,8 @@ stringData:
   username: change-me
   password: change-me
   # ca.crt: the brokers' authority in PEM, unless the system trusts it
+  # verifyHostname: "false", with ca.crt, if their certificates are for another name
+  # tls.crt and tls.key: a client certificate in PEM, if they ask for one
 ---
 # For a message such as {"order": "A-1001"}.
 apiVersion: tidewheel.dev/v1alpha1

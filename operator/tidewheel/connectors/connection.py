@@ -1,20 +1,13 @@
-"""The keys of a connection Secret, and failures that can be shown without showing those keys."""
+"""The keys of a connection Secret."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from tidewheel.api.reasons import Cause
+from tidewheel.connectors.errors import ConnectorError
 
 _CREDENTIALS = ("username", "password", "accessKey", "secretKey")
-_LONGEST_DETAIL = 300
-
-
-class Problem(Exception):
-    """`message` is our own words. `detail` is a server's or a library's, and may repeat a credential."""
-
-    def __init__(self, reason: str, message: str, detail: object = "") -> None:
-        super().__init__(message)
-        self.reason, self.message, self.detail = reason, message, str(detail)
+_MAX_DETAIL_LENGTH = 300
 
 
 @dataclass(frozen=True)
@@ -22,8 +15,11 @@ class Connection:
     name: str
     data: dict[str, bytes] = field(repr=False)
 
+    def __hash__(self) -> int:
+        return hash((self.name, frozenset(self.data.items())))
+
     def text(self, key: str) -> str:
-        """Empty if absent. The line end that `echo` or an editor adds is no part of a value."""
+        """Empty if absent. The line end that `echo` or an editor adds is removed."""
         try:
             return self.data.get(key, b"").decode("utf-8-sig").rstrip("\r\n")
         except UnicodeDecodeError:
@@ -46,13 +42,14 @@ class Connection:
             return chosen
         raise self.invalid(f"{key} must be one of {', '.join(choices)}")
 
-    def invalid(self, cause: str) -> Problem:
-        return Problem("InvalidConnection", cause)
+    def invalid(self, message: str) -> ConnectorError:
+        return ConnectorError("InvalidConnection", message)
 
-    def trouble(self, problem: Problem) -> Cause:
-        detail = problem.detail
+    def cause_of(self, error: ConnectorError) -> Cause:
+        """The error as a status shows it, with credentials masked."""
+        detail = error.detail
         credentials = (self.data.get(key, b"").decode("utf-8-sig", "replace").strip() for key in _CREDENTIALS)
         for credential in sorted(filter(None, credentials), key=len, reverse=True):
             detail = detail.replace(credential, "***")
-        detail = " ".join(detail.split())[:_LONGEST_DETAIL]
-        return Cause(problem.reason, f"connection {self.name}: {problem.message}{f' ({detail})' if detail else ''}")
+        detail = " ".join(detail.split())[:_MAX_DETAIL_LENGTH]
+        return Cause(error.reason, f"connection {self.name}: {error.message}{f' ({detail})' if detail else ''}")

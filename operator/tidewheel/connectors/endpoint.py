@@ -1,5 +1,5 @@
-"""The one way out for the requests of the S3 and DIS libraries, which by themselves would resolve names unchecked,
-follow redirects or take proxies and logins from the environment."""
+"""The HTTP client for S3 and DIS. Their libraries only sign requests, because their own clients would connect to any
+address, follow redirects, and take proxies and logins from the environment."""
 
 import socket
 import ssl
@@ -10,19 +10,20 @@ import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
 from yarl import URL
 
-from tidewheel.connectors.connection import Connection, Problem
-from tidewheel.connectors.network import CONNECT_TIMEOUT, REQUEST_TIMEOUT, resolve, unreachable
+from tidewheel.connectors.connection import Connection
+from tidewheel.connectors.errors import ConnectorError
+from tidewheel.connectors.network import CONNECT_TIMEOUT, REQUEST_TIMEOUT, network_error, resolve
 
-_LARGEST_REPLY = 32 << 20
+_MAX_RESPONSE_BYTES = 32 << 20
 
 
-class Reply(NamedTuple):
+class Response(NamedTuple):
     status: int
     headers: Mapping[str, str]
     body: bytes
 
 
-def url_of(connection: Connection) -> URL:
+def endpoint_url(connection: Connection) -> URL:
     text = connection.required("endpoint")
     try:
         url = URL(text if "://" in text else f"https://{text}")
@@ -34,46 +35,51 @@ def url_of(connection: Connection) -> URL:
 
 
 class Endpoint:
-    def __init__(self, url: URL, trust: ssl.SSLContext) -> None:
+    def __init__(self, url: URL, tls: ssl.SSLContext) -> None:
         self._url = url
         self._checked = False
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(resolver=_Resolver(), ssl=trust),
+            connector=aiohttp.TCPConnector(resolver=_CheckingResolver(), ssl=tls),
             timeout=aiohttp.ClientTimeout(total=REQUEST_TIMEOUT, sock_connect=CONNECT_TIMEOUT),
             cookie_jar=aiohttp.DummyCookieJar(),
             skip_auto_headers=("Accept-Encoding", "Content-Type"),
             auto_decompress=False,
         )
 
-    async def send(self, method: str, path: str, headers: Mapping[str, str], body: str | bytes | None = None) -> Reply:
-        """`path`, with its query, goes as it is: it has been signed."""
-        if not self._checked:  # aiohttp asks no resolver about a host that is written as an address
+    async def send(
+        self, method: str, path: str, headers: Mapping[str, str], body: str | bytes | None = None
+    ) -> Response:
+        """`path`, with its query, is sent without further encoding, because it has been signed."""
+        if not self._checked:  # aiohttp skips the resolver for a host that is an IP address
             await resolve(self._url.raw_host or "")
             self._checked = True
         url, content = URL(f"{self._url}{path}", encoded=True), bytearray()
         try:
-            async with self._session.request(method, url, headers=headers, data=body, allow_redirects=False) as reply:
-                async for chunk in reply.content.iter_any():
+            sending = self._session.request(method, url, headers=headers, data=body, allow_redirects=False)
+            async with sending as response:
+                async for chunk in response.content.iter_any():
                     content += chunk
-                    if len(content) > _LARGEST_REPLY:
-                        raise Problem("RequestFailed", f"{self._url} sent more than {_LARGEST_REPLY >> 20} MiB")
+                    if len(content) > _MAX_RESPONSE_BYTES:
+                        raise ConnectorError(
+                            "RequestFailed", f"{self._url} sent more than {_MAX_RESPONSE_BYTES >> 20} MiB"
+                        )
         except aiohttp.ClientConnectorCertificateError as error:
-            raise unreachable(str(self._url), error.certificate_error) from None
+            raise network_error(str(self._url), error.certificate_error) from None
         except aiohttp.ClientConnectorError as error:
-            raise unreachable(str(self._url), error.os_error) from None
+            raise network_error(str(self._url), error.os_error) from None
         except (aiohttp.ClientError, OSError) as error:
-            raise unreachable(str(self._url), error) from None
-        if 300 <= reply.status < 400:
-            raise Problem(
+            raise network_error(str(self._url), error) from None
+        if 300 <= response.status < 400:
+            raise ConnectorError(
                 "Redirected", f"{self._url} sent a redirect, which is not followed; check endpoint and region"
             )
-        return Reply(reply.status, reply.headers, bytes(content))
+        return Response(response.status, response.headers, bytes(content))
 
     async def close(self) -> None:
         await self._session.close()
 
 
-class _Resolver(AbstractResolver):
+class _CheckingResolver(AbstractResolver):
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_UNSPEC
     ) -> list[ResolveResult]:

@@ -1,4 +1,4 @@
-"""Where connectors may connect, and whom they trust. Every connection goes to an address that `resolve` gave."""
+"""Which addresses connectors may connect to, which certificates they trust, and how network errors are reported."""
 
 import os
 import socket
@@ -6,7 +6,7 @@ import ssl
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
-from tidewheel.connectors.connection import Problem
+from tidewheel.connectors.errors import ConnectorError
 from tidewheel.connectors.threads import in_thread
 
 CONNECT_TIMEOUT = 5
@@ -18,14 +18,14 @@ _NAT64 = ip_network("64:ff9b::/96")
 
 
 async def resolve(host: str) -> list[str]:
-    """The addresses of a host, IPv4 first. Connect to these, never to the name: its next answer could differ."""
+    """The addresses of a host, IPv4 first. Connect to these where possible: a second lookup could give others."""
     try:
         found = await in_thread(socket.getaddrinfo, host, None, socket.AF_UNSPEC, socket.SOCK_STREAM)
     except (OSError, UnicodeError) as error:
-        raise Problem("Unreachable", f"cannot resolve {host}", error) from None
+        raise ConnectorError("Unreachable", f"cannot resolve {host}", error) from None
     addresses = list(dict.fromkeys(str(entry[4][0]) for entry in sorted(found, key=lambda entry: entry[0])))
     if any(_is_forbidden(ip_address(address)) for address in addresses):
-        raise Problem("AddressRefused", f"{host} is a link-local or cloud metadata address")
+        raise ConnectorError("AddressRefused", f"{host} is a link-local or cloud metadata address")
     return addresses
 
 
@@ -36,21 +36,23 @@ def _is_forbidden(address: IPv4Address | IPv6Address) -> bool:
 
 
 @lru_cache(maxsize=64)
-def trusting(authority: str) -> ssl.SSLContext:
-    """Trusts the authorities in this PEM text or, if there is none, the system's. It blocks while it reads those."""
+def tls_context(authority: str) -> ssl.SSLContext:
+    """Trusts the authorities in this PEM text or, if it is empty, the system's. It blocks while it reads those."""
     try:
         return ssl.create_default_context(cadata=authority.encode("ascii", "ignore").decode() or None)
     except ssl.SSLError:
-        raise Problem("InvalidConnection", "ca.crt holds no certificate in PEM") from None
+        raise ConnectorError("InvalidConnection", "ca.crt holds no certificate in PEM") from None
 
 
-def unreachable(where: str, error: BaseException) -> Problem:
+def network_error(where: str, error: BaseException) -> ConnectorError:
     if isinstance(error, ssl.SSLCertVerificationError):
-        return Problem("TLSFailed", f"the certificate of {where} is not trusted; check ca.crt", error.verify_message)
+        return ConnectorError(
+            "TLSFailed", f"the certificate of {where} is not trusted; check ca.crt", error.verify_message
+        )
     if isinstance(error, ssl.SSLError):
-        return Problem("TLSFailed", f"no TLS connection to {where}", error.reason)
+        return ConnectorError("TLSFailed", f"no TLS connection to {where}", error.reason)
     if isinstance(error, TimeoutError):
-        return Problem("Unreachable", f"{where} did not answer in time")
-    # The same cause must give the same words, or each retry would rewrite a status.
+        return ConnectorError("Unreachable", f"{where} did not respond in time")
+    # The same cause must give the same message, or each retry would rewrite a status.
     cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else "the connection was closed"
-    return Problem("Unreachable", f"cannot reach {where}", cause)
+    return ConnectorError("Unreachable", f"cannot reach {where}", cause)

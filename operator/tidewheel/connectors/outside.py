@@ -1,4 +1,4 @@
-"""Answers the engine's questions. Nothing here raises, blocks the loop or takes longer than `PATIENCE`."""
+"""Serves the engine's connector requests. Nothing here raises, blocks the loop or takes longer than `TIMEOUT`."""
 
 import asyncio
 import importlib
@@ -9,14 +9,15 @@ from typing import NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
 from tidewheel.api.reasons import Cause
-from tidewheel.connectors.connection import Connection, Problem
+from tidewheel.connectors.connection import Connection
+from tidewheel.connectors.errors import ConnectorError
 from tidewheel.connectors.reader import Reader
 from tidewheel.connectors.threads import in_thread
 from tidewheel.ports.connectors import CloseStreamRequest, ObjectExistsRequest, PollRequest, PollResult, StreamSource
 from tidewheel.ports.requests import Key
 
-PATIENCE = 45
-_LOOKS_AT_ONCE = 16  # through one connection
+TIMEOUT = 45
+_MAX_OBJECT_CHECKS = 16  # at once, for each connection
 _CLOSE_TIMEOUT = 5
 
 T = TypeVar("T")
@@ -35,63 +36,63 @@ class Outside:
         self._importing = asyncio.Lock()
         self._idle: dict[Key, _Session] = {}
         self._polling: dict[Key, PollRequest] = {}
-        self._looking: WeakValueDictionary[Key, asyncio.Semaphore] = WeakValueDictionary()
+        self._object_checks: WeakValueDictionary[Key, asyncio.Semaphore] = WeakValueDictionary()
 
-    async def poll(self, question: PollRequest) -> PollResult | Cause:
-        """A poll owns its Job's session, and leaves it for the next only if all went well and nobody has hung up."""
-        source, session = question.source, self._idle.pop(question.job, None)
-        self._polling[question.job] = question
+    async def poll(self, request: PollRequest) -> PollResult | Cause:
+        """The Job's session is kept for its next poll, unless this poll fails or the stream is closed meanwhile."""
+        source, session = request.source, self._idle.pop(request.job, None)
+        self._polling[request.job] = request
 
         async def read(connection: Connection) -> PollResult:
             nonlocal session
             if session is None or (session.source, session.connection) != (source, connection):
-                await _end(session)
+                await _close_session(session)
                 connector = await self._connector(source.kind)
                 session = _Session(source, connection, Reader(await connector.open_stream(connection, source)))
-            return await session.reader.poll(question)
+            return await session.reader.poll(request)
 
-        reply = None
+        response = None
         try:
-            reply = await self._through(source.connection, read)
-            return reply
+            response = await self._with_connection(source.connection, read)
+            return response
         finally:
-            if self._polling.get(question.job) is question:
-                del self._polling[question.job]
-                if session and isinstance(reply, PollResult):
-                    self._idle[question.job], session = session, None
-            await _end(session)
+            if self._polling.get(request.job) is request:
+                del self._polling[request.job]
+                if session and isinstance(response, PollResult):
+                    self._idle[request.job], session = session, None
+            await _close_session(session)
 
-    async def look(self, question: ObjectExistsRequest) -> bool | Cause:
+    async def look(self, request: ObjectExistsRequest) -> bool | Cause:
         async def find(connection: Connection) -> bool:
             connector = await self._connector("s3")
-            async with self._looking.setdefault(question.connection, asyncio.Semaphore(_LOOKS_AT_ONCE)):
-                return bool(await connector.exists(connection, question.address))
+            async with self._object_checks.setdefault(request.connection, asyncio.Semaphore(_MAX_OBJECT_CHECKS)):
+                return bool(await connector.exists(connection, request.address))
 
-        return await self._through(question.connection, find)
+        return await self._with_connection(request.connection, find)
 
-    async def hang_up(self, question: CloseStreamRequest) -> None:
-        self._polling.pop(question.job, None)
-        await _end(self._idle.pop(question.job, None))
+    async def hang_up(self, request: CloseStreamRequest) -> None:
+        self._polling.pop(request.job, None)
+        await _close_session(self._idle.pop(request.job, None))
 
     async def close(self) -> None:
         sessions, self._idle, self._polling = self._idle, {}, {}
-        await asyncio.gather(*map(_end, sessions.values()))
+        await asyncio.gather(*map(_close_session, sessions.values()))
 
-    async def _through(self, key: Key, work: Callable[[Connection], Awaitable[T]]) -> T | Cause:
+    async def _with_connection(self, key: Key, work: Callable[[Connection], Awaitable[T]]) -> T | Cause:
         connection = Connection(key[1], {})
         try:
-            async with asyncio.timeout(PATIENCE):
+            async with asyncio.timeout(TIMEOUT):
                 data = await self._read_secret(key)
                 if isinstance(data, Cause):
                     return data
                 connection = Connection(key[1], dict(data))
                 return await work(connection)
-        except Problem as problem:
-            return connection.trouble(problem)
+        except ConnectorError as error:
+            return connection.cause_of(error)
         except TimeoutError:
-            return connection.trouble(Problem("Unreachable", f"no answer within {PATIENCE} seconds"))
-        except Exception as error:  # a server can send anything, and a library can raise anything about it
-            return connection.trouble(Problem("RequestFailed", f"unexpected {type(error).__name__}", error))
+            return connection.cause_of(ConnectorError("Unreachable", f"no response within {TIMEOUT} seconds"))
+        except Exception as error:  # libraries raise many kinds of error on a malformed response
+            return connection.cause_of(ConnectorError("RequestFailed", f"unexpected {type(error).__name__}", error))
 
     async def _connector(self, extra: str) -> ModuleType:
         if extra not in self._connectors:
@@ -100,11 +101,11 @@ class Outside:
                     self._connectors[extra] = await in_thread(importlib.import_module, f"{__package__}.{extra}")
             except ImportError as error:
                 fix = f"install the operator with the extra '{extra}'"
-                raise Problem("ExtraMissing", f"a library is missing: {fix}", error) from None
+                raise ConnectorError("ExtraMissing", f"a library is missing: {fix}", error) from None
         return self._connectors[extra]
 
 
-async def _end(session: _Session | None) -> None:
+async def _close_session(session: _Session | None) -> None:
     if session:
         with suppress(Exception):
             await asyncio.wait_for(session.reader.close(), _CLOSE_TIMEOUT)

@@ -1,4 +1,4 @@
-"""Answers one Job's polls from its stream: partitions take turns, and what was fetched is not fetched again."""
+"""Serves one Job's polls from its stream. Partitions are read round-robin, and fetched messages are buffered."""
 
 import asyncio
 import itertools
@@ -10,9 +10,9 @@ from tidewheel.connectors.stream import Stream
 from tidewheel.ports.connectors import Extent, Message, PollRequest, PollResult
 
 _PARTITIONS_AT_ONCE = 8
-_MOST_BUFFERS = 16
-_MOST_EMPTY_FETCHES = 8  # through aborted transactions, say
-_COMMIT_AGAIN_AFTER = 3600  # Kafka forgets the positions of a group without members some days after their commit
+_MAX_BUFFERS = 16
+_MAX_EMPTY_FETCHES = 8  # a fetch is empty if it covers only aborted transactions, for example
+_COMMIT_AGAIN_AFTER = 3600  # Kafka expires the offsets of a group without members some days after their commit
 
 
 @dataclass(slots=True)
@@ -24,7 +24,7 @@ class _Buffer:
     messages: deque[Message]
 
     def seek(self, position: int) -> bool:
-        """Whether it tells what comes at `position`."""
+        """Drops the messages before `position`. False if the buffer does not cover it."""
         if not self.start <= position < self.reached:
             return False
         while self.messages and self.messages[0].offset < position:
@@ -47,39 +47,39 @@ class Reader:
         self._committed: dict[int, int] = {}
         self._commit_again_at = 0.0
 
-    async def poll(self, question: PollRequest) -> PollResult:
+    async def poll(self, request: PollRequest) -> PollResult:
         stream_id, extents = await self._stream.describe()
         if stream_id != self._stream_id:
             self._stream_id, self._buffers, self._committed = stream_id, {}, {}
-        if stream_id != question.stream_id:
+        if stream_id != request.stream_id:
             return PollResult(stream_id, extents, [], {})
-        await self._commit({p: position for p, position in question.commit.items() if p in extents})
-        unread = {p: at for p, at in question.positions.items() if p in extents and at in range(*extents[p])}
+        await self._commit({p: position for p, position in request.commit.items() if p in extents})
+        unread = {p: at for p, at in request.positions.items() if p in extents and at in range(*extents[p])}
         self._buffers = {p: buffer for p, buffer in self._buffers.items() if p in unread and buffer.seek(unread[p])}
         in_turn = sorted(unread, key=lambda partition: self._last_turn.get(partition, 0))
-        chosen = in_turn[: min(question.most, _PARTITIONS_AT_ONCE)]
-        if lacking := [partition for partition in chosen if partition not in self._buffers]:
-            fetched = await asyncio.gather(*(self._fetch(p, unread[p], extents[p].end) for p in lacking))
-            # Both services are read by name, which a new stream may have taken since it was described.
+        chosen = in_turn[: min(request.most, _PARTITIONS_AT_ONCE)]
+        if unbuffered := [partition for partition in chosen if partition not in self._buffers]:
+            fetched = await asyncio.gather(*(self._fetch(p, unread[p], extents[p].end) for p in unbuffered))
+            # Streams are read by name, and this one may have been deleted and created again since `describe`.
             if await self._stream.identify() != stream_id:
                 return PollResult(stream_id, extents, [], {})
-            self._buffers.update(zip(lacking, fetched, strict=True))
-        return self._deal(stream_id, extents, chosen, question.most)
+            self._buffers.update(zip(unbuffered, fetched, strict=True))
+        return self._take_messages(stream_id, extents, chosen, request.most)
 
     async def close(self) -> None:
         await self._stream.close()
 
     async def _fetch(self, partition: int, start: int, end: int) -> _Buffer:
         position = start
-        for _ in range(_MOST_EMPTY_FETCHES):
+        for _ in range(_MAX_EMPTY_FETCHES):
             messages, reached = await self._stream.read(partition, position)
             if messages or not position < reached < end:
                 break
             position = reached
         return _Buffer(start, reached, deque(messages))
 
-    def _deal(self, stream_id: str, extents: dict[int, Extent], chosen: list[int], most: int) -> PollResult:
-        """One message from each partition in turn. Nothing passes the extents, though more may have come since."""
+    def _take_messages(self, stream_id: str, extents: dict[int, Extent], chosen: list[int], most: int) -> PollResult:
+        """One message from each partition in turn. Messages past the described extents wait for the next poll."""
         messages: list[Message] = []
         turns = deque(chosen)
         while turns and len(messages) < most:
@@ -93,7 +93,7 @@ class Reader:
         reached = {partition: min(self._buffers[partition].position, extents[partition].end) for partition in chosen}
         for partition in chosen:
             self._buffers[partition] = self._buffers.pop(partition)
-        self._buffers = dict(list(self._buffers.items())[-_MOST_BUFFERS:])
+        self._buffers = dict(list(self._buffers.items())[-_MAX_BUFFERS:])
         return PollResult(stream_id, extents, messages, reached)
 
     async def _commit(self, positions: dict[int, int]) -> None:

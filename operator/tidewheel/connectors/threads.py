@@ -1,4 +1,4 @@
-"""Blocking calls, off the loop."""
+"""Runs blocking calls outside the event loop."""
 
 import asyncio
 import threading
@@ -9,16 +9,16 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-async def in_thread(call: Callable[..., T], *arguments: object) -> T:
-    """A thread for each call: in a pool, calls that hang would starve the others and keep the process from ending."""
+def in_thread(call: Callable[..., T], *arguments: object) -> asyncio.Future[T]:
+    """Uses a new daemon thread. In a pool, calls that hang would delay the others and keep the process from exiting."""
     outcome: Future[T] = Future()
+    outcome.set_running_or_notify_cancel()  # cancelling the result stops the waiting, never the call
 
     def work() -> None:
-        if outcome.set_running_or_notify_cancel():
-            try:
-                outcome.set_result(call(*arguments))
-            except Exception as error:
-                outcome.set_exception(error)
+        try:
+            outcome.set_result(call(*arguments))
+        except Exception as error:
+            outcome.set_exception(error)
 
     threading.Thread(target=work, name="tidewheel-connector", daemon=True).start()
-    return await asyncio.wrap_future(outcome)
+    return asyncio.wrap_future(outcome)

@@ -2,21 +2,27 @@
 
 import asyncio
 import secrets
+import struct
+from contextlib import suppress
 
 from aiokafka import AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewPartitions, NewTopic, RecordsToDelete
 from aiokafka.errors import KafkaError
+from confluent_kafka.admin import AclBinding, AclBindingFilter, AdminClient
 
-from hack.kafka import PASSWORD, USERNAME
+from hack.kafka import LISTENERS, PASSWORD, USERNAME
 from tests.cluster.harness import eventually
+
+_BATCH_HEADER, _CONTROL = struct.Struct(">8xi9xh34xi"), 0x20
 
 
 class Kafka:
     def __init__(self, broker):
         self.broker = broker
 
-    def secret(self, protocol="PLAINTEXT", **changes):
-        keys = {"bootstrapServers": self.broker.address(protocol), "securityProtocol": protocol}
+    def secret(self, listener="PLAINTEXT", **changes):
+        protocol = LISTENERS[listener]
+        keys = {"bootstrapServers": self.broker.address(listener), "securityProtocol": protocol}
         if protocol.startswith("SASL"):
             keys |= {"username": USERNAME, "password": PASSWORD}
         if protocol.endswith("SSL"):
@@ -48,7 +54,7 @@ class Kafka:
 
     def send(self, topic, *values, partition=0, key=None, timestamp=None, headers=None, compression=None):
         async def produce():
-            options = {"compression_type": compression, "enable_idempotence": True}
+            options = {"compression_type": compression, "enable_idempotence": True, "max_request_size": 10 << 20}
             async with AIOKafkaProducer(bootstrap_servers=self.broker.address(), **options) as producer:
                 sent = timestamp and int(timestamp * 1000)
                 await asyncio.gather(*[await producer.send(topic, v, key, partition, sent, headers) for v in values])
@@ -64,6 +70,26 @@ class Kafka:
 
         (offsets,) = eventually(ask, "the group coordinator")
         return {where.partition: found.offset for where, found in offsets.items() if where.topic == topic}
+
+    def allow_only(self, kind, name, operation):
+        """A resource without any rule is open to everyone."""
+        rule = (kind, name, "LITERAL", f"User:{USERNAME}", "*", operation, "ALLOW")
+        with AdminClient({"bootstrap.servers": self.broker.address()}) as admin:
+            (created,) = admin.create_acls([AclBinding(*rule)]).values()
+            created.result()
+            eventually(lambda: admin.describe_acls(AclBindingFilter(*rule)).result(), "the broker to have the rule")
+
+    def has_empty_control_batch(self, topic):
+        """Reads the headers of the record batches in the broker's files."""
+        for segment in (self.broker.data / f"{topic}-0").glob("*.log"):
+            with suppress(FileNotFoundError):  # the cleaner replaces segments
+                rest = segment.read_bytes()
+                while len(rest) >= _BATCH_HEADER.size:
+                    length, attributes, records = _BATCH_HEADER.unpack_from(rest)
+                    if attributes & _CONTROL and records == 0:
+                        return True
+                    rest = rest[12 + length :]
+        return False
 
     def _settle(self, topic, partitions):
         """The broker learns of a change a moment after the controller has confirmed it."""

@@ -69,6 +69,18 @@ def test_trouble_is_shown_and_heals(new_workspace, kafka, dis, store):
         assert b64encode(credential.encode()).decode() not in shown
 
 
+def test_the_operator_stops_cleanly_while_a_broker_hangs(ns):
+    with socket.create_server(("127.0.0.1", 0)) as hung:
+        secret = connection("events", {"bootstrapServers": f"127.0.0.1:{hung.getsockname()[1]}"})
+        ns.apply(secret, consumer("hung", {"kafka": {"connection": "events", "topic": "orders"}}))
+        hung.settimeout(120)
+        with hung.accept()[0]:
+            process = ns.operator.process
+            ns.operator.stop()
+    assert process.returncode == 0
+    assert "Traceback" not in ns.operator.output()
+
+
 def test_only_connections_of_namespaces_that_opted_in_are_read(new_workspace, dis):
     ns, stream = new_workspace(), dis.create()
     ns.operator.start()

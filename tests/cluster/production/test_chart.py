@@ -70,7 +70,9 @@ def test_the_demo_runs_under_the_chart(api, ns):
     lines = [json.loads(line) for line in api.call("GET", f"{PODS}/{leader}/log").text.splitlines()]
     assert any(line.get("phase") == "Succeeded" for line in lines)
     python = os.path.realpath(sys.executable)
-    ns.kubectl("exec", "-n", helm.HOME, leader, "--", python, "-c", "import aiokafka, huaweicloudsdkdis, obstore")
+    ns.kubectl(
+        "exec", "-n", helm.HOME, leader, "--", python, "-c", "import botocore, confluent_kafka, huaweicloudsdkdis"
+    )
 
 
 def test_the_examples_do_not_drift(api, ns):

@@ -1,4 +1,4 @@
-"""Puts questions to Outside, as the controller does, from a test that is not async."""
+"""Sends requests to Outside, as the controller does, from a test that is not async."""
 
 import asyncio
 import socket
@@ -7,7 +7,7 @@ from ipaddress import ip_address
 import pytest
 
 from tidewheel.api.reasons import Cause
-from tidewheel.connectors import s3
+from tidewheel.connectors import kafka_client, kafka_consumers
 from tidewheel.connectors.outside import Outside
 from tidewheel.ports.connectors import CloseStreamRequest, ObjectExistsRequest, PollRequest, PollResult, StreamSource
 
@@ -45,7 +45,7 @@ class Asker:
         return self.poll(kind, secret, stream, described.stream_id, positions, **more)
 
     def ask(self, kind, secret):
-        """Any question that goes to this kind of service."""
+        """Any request that goes to this kind of service."""
         return self.look(secret, "s3://raw/x") if kind == "s3" else self.poll(kind, secret, "orders")
 
     def hang_up(self):
@@ -61,7 +61,7 @@ def names(monkeypatch):
     """Host names, and the addresses that they resolve to. No name is really looked up, and a connection to anything
     but loopback fails the test without being made."""
     known, strays = {"localhost": ["127.0.0.1"]}, []
-    real_resolve, real_connect, real_store = socket.getaddrinfo, socket.socket.connect, s3.S3Store
+    real_resolve, real_connect = socket.getaddrinfo, socket.socket.connect
 
     def resolve(host, port, family=0, type=0, proto=0, flags=0):
         numbers = known.get(host, [host])
@@ -76,16 +76,22 @@ def names(monkeypatch):
             refuse(address)
         return real_connect(self, address)
 
-    def store(bucket, **options):
-        """obstore's sockets are not Python's, so it may only exist with a proxy on loopback and keys of its own."""
-        proxy = options["client_options"].get("proxy_url", "")
-        if not proxy.startswith("http://127.0.0.1:") or not options.get("credential_provider"):
-            refuse(options["config"])
-        return real_store(bucket, **options)
+    def on_loopback(client_class):
+        """librdkafka's resolver and sockets are not Python's, so it may be given only loopback servers."""
+
+        def create(config):
+            for server in config["bootstrap.servers"].split(","):
+                host = server.rpartition(":")[0]
+                if host != "localhost" and not _is_loopback(host):
+                    refuse(server)
+            return client_class(config)
+
+        return create
 
     monkeypatch.setattr(socket, "getaddrinfo", resolve)
     monkeypatch.setattr(socket.socket, "connect", connect)
-    monkeypatch.setattr(s3, "S3Store", store)
+    monkeypatch.setattr(kafka_client, "AdminClient", on_loopback(kafka_client.AdminClient))
+    monkeypatch.setattr(kafka_consumers, "Consumer", on_loopback(kafka_consumers.Consumer))
     yield known
     assert strays == []
 

@@ -28,6 +28,11 @@ class Refused(Exception):
 class Shard:
     earliest: int = 0
     records: list = field(default_factory=list)
+    empty_range: str = "[0 : 0]"
+
+    @property
+    def range(self):
+        return f"[{self.earliest} : {len(self.records)}]" if self.records else self.empty_range
 
 
 class Dis(Server):
@@ -87,7 +92,7 @@ class Dis(Server):
     def _get_streams(self, request, name):
         asked = _read(sdk.ShowStreamRequest, request.args)
         partitions = [
-            sdk.PartitionResult("ACTIVE", f"shardId-{number:010}", None, f"[{shard.earliest} : {len(shard.records)}]")
+            sdk.PartitionResult("ACTIVE", f"shardId-{number:010}", None, shard.range)
             for number, shard in enumerate(self._shards(name))
             if f"shardId-{number:010}" > (asked.start_partition_id or "")
         ]

@@ -92,9 +92,9 @@ class StreamCases:
 
     def test_a_missing_stream_is_named_and_not_created(self, asker, service):
         for _ in range(3):
-            trouble = asker.poll(self.kind, service.secret(), "absent")
-            assert trouble.reason == "StreamNotFound"
-            assert "absent does not exist" in trouble.message
+            cause = asker.poll(self.kind, service.secret(), "absent")
+            assert cause.reason == "StreamNotFound"
+            assert "absent does not exist" in cause.message
         assert service.create(name="absent")
         assert asker.poll(self.kind, service.secret(), "absent").extents == {0: Extent(0, 0)}
 

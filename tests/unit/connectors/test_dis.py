@@ -1,7 +1,8 @@
 import pytest
 
 from tests.unit.connectors.dis_server import Dis
-from tests.unit.connectors.stream_cases import StreamCases
+from tests.unit.connectors.stream_cases import StreamCases, values
+from tidewheel.ports.connectors import Extent
 
 
 class TestDis(StreamCases):
@@ -47,6 +48,22 @@ def test_an_outage_is_told_and_passes(asker, dis):
     assert "503 down for maintenance" in asker.poll("dis", dis.secret(), stream).message
     dis.down = False
     assert asker.poll("dis", dis.secret(), stream).extents
+
+
+@pytest.mark.parametrize("empty", ["[null : null]", "[null:0]", "[ : ]"])
+def test_a_range_without_a_start_is_an_empty_partition(asker, dis, empty):
+    stream = dis.create(2)
+    dis.streams[stream][0].empty_range = empty
+    dis.send(stream, b"other", partition=1)
+    assert asker.poll("dis", dis.secret(), stream).extents == {0: Extent(0, 0), 1: Extent(0, 1)}
+    dis.send(stream, b"first")
+    assert values(asker.read("dis", dis.secret(), stream, {0: 0})) == [b"first"]
+
+
+def test_a_range_that_cannot_be_read_is_not_taken_for_empty(asker, dis):
+    stream = dis.create()
+    dis.streams[stream][0].empty_range = "[3 : soon]"
+    assert "no sequence numbers" in asker.poll("dis", dis.secret(), stream).message
 
 
 def test_tls_needs_the_right_authority(asker, tls):

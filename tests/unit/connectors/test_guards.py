@@ -80,7 +80,7 @@ def test_the_environment_has_no_say(asker, store, dis, environment):
     assert "operators-own" not in "".join(str(request.headers) for request in store.requests + dis.requests)
 
 
-def test_the_environment_cannot_take_obstore_past_the_guards(asker, monkeypatch):
+def test_the_environment_cannot_take_s3_past_the_guards(asker, monkeypatch):
     for name in ("NO_PROXY", "no_proxy", "AWS_PROXY_EXCLUDES"):
         monkeypatch.setenv(name, "127.0.0.1")
     with Server(lambda request: Response(status=307, headers={"Location": "/again"})) as server:
@@ -107,13 +107,18 @@ def test_the_environment_cannot_take_obstore_past_the_guards(asker, monkeypatch)
         ("kafka", {"securityProtocol": "SASL_SSL", "username": "me"}, "password is missing"),
         ("kafka", {"securityProtocol": "SSL", "password": "hunter2"}, "need securityProtocol SASL_SSL"),
         ("kafka", {"username": "me", "password": "hunter2", "saslMechanism": "GSSAPI"}, "saslMechanism must be one of"),
+        ("kafka", {"securityProtocol": "SSL", "verifyHostname": "false"}, "false only with ca.crt"),
+        ("kafka", {"verifyHostname": "no"}, "verifyHostname must be one of true, false"),
+        ("kafka", {"tls.key": "hunter2"}, "tls.crt and tls.key must be given together"),
+        ("kafka", {"tls.crt": "hunter2", "tls.key": "hunter2"}, "a certificate and its unencrypted key"),
+        ("kafka", {"tls.crt": "x", "tls.key": "hunter2", "securityProtocol": "PLAINTEXT"}, "need securityProtocol SSL"),
     ],
 )
 def test_a_bad_secret_is_named_and_nothing_is_sent(asker, store, environment, kind, changes, told):
-    trouble = asker.ask(kind, at("127.0.0.1", store.port, **changes))
-    assert trouble.reason == "InvalidConnection"
-    assert told in trouble.message
-    assert "hunter2" not in trouble.message
+    cause = asker.ask(kind, at("127.0.0.1", store.port, **changes))
+    assert cause.reason == "InvalidConnection"
+    assert told in cause.message
+    assert "hunter2" not in cause.message
     assert store.requests == []
 
 
@@ -138,14 +143,14 @@ def test_an_unreachable_server_is_named(asker, kind):
 
 
 @pytest.mark.parametrize(
-    ("kind", "library"), [("kafka", "aiokafka"), ("dis", "huaweicloudsdkdis"), ("s3", "obstore.store")]
+    ("kind", "library"), [("kafka", "confluent_kafka"), ("dis", "huaweicloudsdkdis"), ("s3", "botocore.auth")]
 )
 def test_a_missing_extra_is_named(asker, monkeypatch, kind, library):
     monkeypatch.setitem(sys.modules, library, None)
     monkeypatch.delitem(sys.modules, f"tidewheel.connectors.{kind}", raising=False)
-    trouble = asker.ask(kind, at("127.0.0.1"))
-    assert trouble.reason == "ExtraMissing"
-    assert f"extra '{kind}'" in trouble.message
+    cause = asker.ask(kind, at("127.0.0.1"))
+    assert cause.reason == "ExtraMissing"
+    assert f"extra '{kind}'" in cause.message
 
 
 def test_trouble_with_the_secret_is_passed_on(asker):
@@ -155,11 +160,11 @@ def test_trouble_with_the_secret_is_passed_on(asker):
     )
 
 
-@pytest.mark.parametrize("kind", ["dis", "s3"])
-def test_a_question_ends_though_its_server_never_answers(asker, monkeypatch, kind):
-    monkeypatch.setattr(outside, "PATIENCE", 0.5)
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_request_ends_though_its_server_never_answers(asker, monkeypatch, kind):
+    monkeypatch.setattr(outside, "TIMEOUT", 0.5)
     with hanging() as server:
-        assert asker.ask(kind, server.secret()).reason == "Unreachable"
+        assert asker.ask(kind, at("127.0.0.1", server.port)).reason == "Unreachable"
 
 
 def test_a_hung_endpoint_keeps_no_other_waiting(asker, dis, store, monkeypatch):

@@ -4,7 +4,7 @@ import asyncio
 import weakref
 
 from tidewheel.connectors.reader import Reader
-from tidewheel.connectors.stream import Batch, first_batch
+from tidewheel.connectors.stream import Batch, limit_batch
 from tidewheel.ports.connectors import Extent, Message, PollRequest
 
 
@@ -67,6 +67,6 @@ def test_memory_does_not_grow_with_partitions():
 
 def test_a_batch_is_bounded_in_count_and_size_but_never_empty():
     def kept(size):
-        return len(first_batch([Message(0, 0, None, None, bytes(size))] * 5000))
+        return len(limit_batch([Message(0, 0, None, None, bytes(size))] * 5000))
 
     assert (kept(1), kept(300_000), kept(5_000_000)) == (512, 4, 1)

@@ -21,7 +21,36 @@ def test_objects_and_prefixes(asker, store):
 def test_a_prefix_is_found_without_walking_the_folder(asker, store):
     bucket = store.bucket("a/1", "a/z")
     assert asker.look(store.secret(), f"s3://{bucket}/a/y*") is False
-    assert [request.args.get("start-after") for request in store.requests if request.method == "GET"] == ["a/y"]
+    assert [request.args.get("prefix") for request in store.requests] == ["a/y"]
+
+
+def test_a_sibling_key_of_any_form_does_not_fail_a_wait(asker, store):
+    bucket = store.bucket("a//odd", "a/part-0", "a/q//odd", "b/\x01")
+    found = [asker.look(store.secret(), f"s3://{bucket}/{key}") for key in ("a/*", "a/part-*", "a/pz*", "b/*")]
+    assert found == [True, True, False, True]
+
+
+def test_a_folder_marker_does_not_hide_the_objects_after_it(asker, store):
+    bucket = store.bucket("a b+/", "a b+/x", "c d+/")
+    assert [asker.look(store.secret(), f"s3://{bucket}/{key}") for key in ("a b+/*", "c d+/*")] == [True, False]
+
+
+def test_a_short_page_is_followed_by_the_next(asker, store):
+    def page(key, truncated):
+        body = f"<IsTruncated>{truncated}</IsTruncated><Contents><Key>{key}</Key></Contents>"
+        return Response(f"<ListBucketResult>{body}</ListBucketResult>")
+
+    pages = {None: page("a/", "true"), "a/": page("a/x", "false")}
+    store.reply = lambda request: pages[request.args.get("marker")]
+    assert asker.look(store.secret(), "s3://raw/a/*") is True
+
+
+def test_a_store_without_list_objects_v2_works(asker, store):
+    bucket, reply = store.bucket("a/x"), store.reply
+    unsupported = Response("<Error><Code>NotImplemented</Code></Error>", 501)
+    store.reply = lambda request: unsupported if "list-type" in request.args else reply(request)
+    found = [asker.look(store.secret(), f"s3://{bucket}/{key}") for key in ("a/x", "a/y", "a/*", "b/*")]
+    assert found == [True, False, True, False]
 
 
 @pytest.mark.parametrize("key", ["x", "x*", "x/*"])
@@ -31,8 +60,8 @@ def test_a_missing_bucket_or_wrong_keys_are_not_a_missing_object(asker, store, k
         "connection main: the bucket absent does not exist",
     )
     for wrong in ("accessKey", "secretKey"):
-        trouble = asker.look(store.secret(**{wrong: "WRONG"}), f"s3://{store.bucket()}/{key}")
-        assert trouble.reason == "AuthenticationFailed"
+        cause = asker.look(store.secret(**{wrong: "WRONG"}), f"s3://{store.bucket()}/{key}")
+        assert cause.reason == "AuthenticationFailed"
 
 
 def test_a_forbidden_object_is_not_a_missing_one(asker, store):
