@@ -15,9 +15,6 @@ class Connection:
     name: str
     data: dict[str, bytes] = field(repr=False)
 
-    def __hash__(self) -> int:
-        return hash((self.name, frozenset(self.data.items())))
-
     def text(self, key: str) -> str:
         """Empty if absent. The line end that `echo` or an editor adds is removed."""
         try:

@@ -1,4 +1,4 @@
-"""The connections to one Kafka cluster, shared by all the Jobs that use the same Secret.
+"""The connections to one Kafka cluster, shared by all the Jobs whose Secrets hold the same keys and values.
 
 Each librdkafka client has several threads and its own sockets, so one for each Job would not scale.
 """
@@ -29,7 +29,7 @@ _CLOSE_TIMEOUT = 1
 _ADMIN_CONFIG: Config = {
     # Topics are described by the broker that the metadata calls the controller. KRaft names a random one each time, so
     # frequent refreshes move a waiting request off a broker that cannot be reached.
-    "topic.metadata.refresh.interval.ms": 2000,
+    "topic.metadata.refresh.interval.ms": 500,
     "metadata.max.age.ms": 60_000,
 }
 
@@ -39,7 +39,7 @@ T = TypeVar("T")
 class KafkaClient:
     """Once it has lost every broker it stays failed, and `acquire` makes a new one."""
 
-    _shared: ClassVar[dict[Connection, "KafkaClient"]] = {}
+    _shared: ClassVar[dict[frozenset[tuple[str, bytes]], "KafkaClient"]] = {}
 
     _admin: AdminClient
     consumers: ConsumerPool
@@ -58,9 +58,10 @@ class KafkaClient:
     @classmethod
     def acquire(cls, connection: Connection, topic: str) -> "KafkaClient":
         """Call `connected` before using the client, and `release` afterwards."""
-        client = cls._shared.get(connection)
+        key = frozenset(connection.data.items())
+        client = cls._shared.get(key)
         if client is None or client.has_failed():
-            client = cls._shared[connection] = cls(connection, topic)
+            client = cls._shared[key] = cls(connection, topic)
         client._users += 1
         return client
 
@@ -71,8 +72,9 @@ class KafkaClient:
         self._users -= 1
         if self._users:
             return
-        if self._shared.get(self._connection) is self:
-            del self._shared[self._connection]
+        key = frozenset(self._connection.data.items())
+        if self._shared.get(key) is self:
+            del self._shared[key]
         self._failure = self._failure or ConnectorError("Unreachable", "the connection was closed")
         self._connecting.cancel()
         # A blocking call may last until its own timeout, and must not delay the caller or the process's exit.
