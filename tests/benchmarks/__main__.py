@@ -11,7 +11,7 @@ from pathlib import Path
 import uvloop
 
 from hack import cluster
-from tests.benchmarks import burst, growth, handoff, interfaces, report, requests_made, scale, steady
+from tests.benchmarks import burst, growth, handoff, interfaces, report, requests_made, scale, steady, triggers
 from tests.benchmarks.lab import Lab
 from tidewheel.kube.client import connect
 
@@ -26,6 +26,7 @@ BENCHMARKS = {
     "scale": scale.scale,
     "growth": growth.growth,
     "steady": steady.steady,
+    "triggers": triggers.triggers,
     "files": interfaces.on_files,
     "live": interfaces.live,
 }
