@@ -46,7 +46,8 @@ class Outside:
         async def read(connection: Connection) -> PollResult:
             nonlocal session
             if session is None or (session.source, session.connection) != (source, connection):
-                await _close_session(session)
+                outdated, session = session, None
+                await _close_session(outdated)
                 connector = await self._connector(source.kind)
                 session = _Session(source, connection, Reader(await connector.open_stream(connection, source)))
             return await session.reader.poll(request)

@@ -293,6 +293,15 @@ def test_jobs_share_their_clients_and_each_gets_its_own_messages(asker, kafka):
     eventually(lambda: librdkafka_clients() <= before, "the clients to be closed")
 
 
+def test_a_job_that_moves_to_a_bad_connection_leaves_the_shared_client_open(asker, kafka, topic):
+    assert isinstance(asker.poll("kafka", kafka.secret(), topic), PollResult)
+    source = StreamSource("kafka", ("space", "main"), topic, "other")
+    asker.run(asker.outside.poll(PollRequest(("space", "other"), source, None, {}, 1, {}, None)))
+    clients = librdkafka_clients()
+    assert asker.poll("dis", {}, "stream").reason == "InvalidConnection"
+    assert librdkafka_clients() == clients
+
+
 def librdkafka_clients():
     """The ids of their main threads."""
     found = set()
