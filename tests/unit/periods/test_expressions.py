@@ -1,4 +1,7 @@
 import re
+import subprocess
+import sys
+from dataclasses import replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -81,6 +84,87 @@ def test_values(expression, expected):
 
 
 @pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("[007, 1_000, 01.5, 1e3, 1e19, 1e-7, -0.0]", "[7,1000,1.5,1000,1e+19,1e-07,0]"),
+        (r"'\n\t\/\x41\101\u00e9\ud83d\ude00'", "\n\t/AAé😀"),
+        (r"'\d\a\U0001F600\N{DASH}\é'", r"\d\a\U0001F600\N{DASH}\é"),
+        ("[4 / 2, 7 / 2, -7 // 2, 7 // -2, -7 % 2, 7.5 % -2, 2 ** -1]", "[2,3.5,-4,-4,1,-0.5,0.5]"),
+        ("[-2 ** 2, 2 ** 3 ** 2, 1 - -1, true + true]", "[4,64,2,2]"),
+        ("2 ** 127 + 2 ** 126", "255211775190703847597530955573826158592"),
+        ("[1e18 + 1, (2 ** 53 + 1) * 1.0]", "[1000000000000000000,9007199254740993]"),
+        ("['' ~ 4 / 2, '' ~ (4 / 2), '' ~ 2 * 1e-7, '' ~ 2.0]", '["2.0","2","0.0000002","2"]'),
+        ("['a' + 'b', [1] + [2], (), (1,), {1 + 1: none}]", '["ab",[1,2],[],[1],{"2":null}]'),
+        ("[0 or 'a', 1 and [], not {}, not not not 0, not 1 in [1]]", '["a",[],true,true,false]'),
+        ("['1.9' | int, '-1e3' | int, '007' | int, 'ff' | int(base=16), 'x' | int(5)]", "[1,-1000,7,255,5]"),
+        ("[none | int, true | int, '.5' | float, '' | float(1.5)]", "[0,1,0.5,1.5]"),
+        ("[2.5 | round, 3.5 | round, 2.675 | round(2), 25 | round(-1)]", "[2,4,2.67,20]"),
+        ("[2.51 | round(1, 'ceil'), 2.59 | round(1, method='floor'), 21 | round(-1, 'ceil')]", "[2.6,2.5,30]"),
+        ("[[] | sum, [1, 2.5] | sum(start=1), [{'a': {'b': 2}}, {}] | sum('a.b')]", "[0,4.5,2]"),
+        ("['ab' | reverse, [1, 2] | reverse, {'b': 1, 'a': 2} | reverse]", '["ba",[2,1],["a","b"]]'),
+        ('"it\'s a-b c_d (e) fG" | title', "It's A-B C_d (E) Fg"),
+        ("['aB c' | capitalize, true | upper, none | lower, 2.0 | upper]", '["Ab c","TRUE","none","2.0"]'),
+        ("['a' is sequence, true is number, 1 is true, '1' is odd, 2.0 is even]", "[false,true,false,false,true]"),
+        ("[12 is startingwith 1, '2x' is startingwith(2.0), 'ab' is endingwith ('cb')[1]]", "[true,false,true]"),
+        ("'a' if job.name is defined else 'b'", "a"),
+        ("job.name is defined if true", "true"),
+        ("1 is odd in [true]", "true"),
+        ("1 is odd is true", "true"),
+        ("{'in': {'not': {'is': 1}}}.in.not.is", "1"),
+        ("[[1, [2]]].0.1.0", "2"),
+        ("(" * 15 + "1" + ")" * 15, "1"),
+    ],
+)
+def test_where_python_or_jinja2_alone_could_answer_otherwise(expression, expected):
+    assert value(expression) == expected
+
+
+def test_numbers_in_data_render_without_an_empty_fraction_unless_they_are_in_a_list():
+    with_floats = replace(scope(), names={"event": {"sizes": [2.0, 2.5]}})
+    template = Template("{{ event.sizes[0] }} {{ event.sizes }} {{ event.sizes | join('+') }}")
+    assert template.render(with_floats) == "2 [2.0,2.5] 2.0+2.5"
+
+
+def test_half_a_character_in_data_is_replaced():
+    assert Template("{{ event }}").render(replace(scope(), names={"event": "a\ud800"})) == "a\ufffd\ufffd\ufffd"
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        *("parameters.limit == 10", "10 == parameters.limit", "parameters.limit != 10", "1.5 == '1.5'"),
+        *("1 < 2 == '2'", "parameters.limit in [10, 20]", "parameters.limit not in (10, none)"),
+        *("planDate | day in ['1', '31']", "1 in {'1': true}"),
+    ],
+)
+def test_text_is_not_compared_with_a_number(condition):
+    with pytest.raises(ExpressionError, match=r"cannot be compared with .*`\| int`.*`\| string`"):
+        Condition(condition).holds(scope())
+
+
+@pytest.mark.parametrize(
+    ("condition", "expected"),
+    [
+        ("parameters.limit | int == 10", True),
+        ("parameters.limit == 10 | string", True),
+        ("1 == 1.0", True),
+        ("parameters.limit == none", False),
+        ("'true' == true", False),
+        ("['1'] == [1]", False),
+        ("'all' in [1, 'all']", True),
+        ("'1' in [1, 'all']", False),
+        ("2 in [1, 'all']", False),
+        ("1 in []", False),
+        ("none in [1]", False),
+        ("2027 in planDate", True),
+        ("false and parameters.limit == 10", False),
+    ],
+)
+def test_other_mixed_comparisons_have_an_answer(condition, expected):
+    assert Condition(condition).holds(scope()) is expected
+
+
+@pytest.mark.parametrize(
     ("plan_time", "shift", "expected"),
     [
         ("2027-03-13T12:00-05:00", "days=1", "2027-03-14T12:00:00-04:00"),
@@ -115,6 +199,9 @@ def test_filters_use_the_calendar():
         ("${#X} {{ dataDate }} {% raw %}\n", "${#X} 2027-01-30 {% raw %}\n"),
         ("{{ '}}' }}{{ \"{{\" }}{{ 'it\\'s' }}", "}}{{it's"),
         ('{"day": {{planDate|day}}}', '{"day": 31}'),
+        ("a\r\n{{ 'b\r\nc' }}\r\n\n", "a\r\nb\r\nc\r\n\n"),
+        ("a {{- 1 }} b", "a -1 b"),
+        ("{{\r\n{'a': {'b': 1}}}}{{ '{% a %}{# b #}' }}", '{"a":{"b":1}}{% a %}{# b #}'),
         ("{{ parameters.braces }}", "{{ planDate }} $(HOME)"),
     ],
 )
@@ -143,6 +230,27 @@ def test_only_double_braces_are_special(source, expected):
         ("planDate | shift(1)", "shift takes months, days"),
         ("planDate | strftime", "strftime takes format"),
         ("planDate.upper()", "no functions or methods"),
+        ("job | upper(1)", "upper takes no arguments"),
+        ("1 | round(digits=1)", "round takes precision, method"),
+        ("4 is divisibleby", "expected a value after divisibleby"),
+        ("job in ['Sat' 'Sun']", "expected an operator, found `'Sun'`"),
+        ("1, 2", "write a list as [a, b]"),
+        ("nodes['a', 'b']", "write a list as [a, b]"),
+        ("+1", "expected a value"),
+        ("0x10", "found `x10`"),
+        ("1_", "cannot end with `_`"),
+        ("1 if true if true", "a second `if`"),
+        ("true != not (true)", "unknown name 'not'"),
+        ("job | replace(*['a', 'b'])", "expected a value, found `*`"),
+        ("1 is odd(1)", "no functions or methods"),
+        ("1 }} {% for a in job %} {{ 2", "expected the end, found `}`"),
+        ("[1)", "expected `]`, found `)`"),
+        ("1 # note", "unexpected char '#'"),
+        (r"'\x4'", "not a valid escape"),
+        (r"'\400'", "not a valid escape"),
+        (r"'\ud83d'", "half of a character"),
+        (str(2**128), "too large"),
+        ("(" * 16 + "1" + ")" * 16, "more than 15 deep"),
         ("'" + "销" * 683 + "'", "limit is 2 KiB"),
     ],
 )
@@ -151,7 +259,9 @@ def test_refused_on_apply(source, cause):
         Condition(source)
 
 
-@pytest.mark.parametrize("source", ["{{ planDate", "{{ planDate }", "{{ 'a }}", "{{ }}", "ok {{ 1 }} {{ nothing }}"])
+@pytest.mark.parametrize(
+    "source", ["{{ planDate", "{{ planDate }", "{{ 'a }}", "{{ }}", "ok {{ 1 }} {{ nothing }}", "{{ 1 -}}", "{{+ 1 }}"]
+)
 def test_templates_refused_on_apply(source):
     with pytest.raises(ExpressionError):
         Template(source)
@@ -185,6 +295,22 @@ def test_an_unknown_key_is_never_empty_or_false(use):
         ("[] | first", "no item 0"),
         ("parameters.limit > 50", "the text '10' is not a number"),
         ("1 / 0", "unable to calculate"),
+        ("2 ** 128", "unable to calculate"),
+        ("-(2 ** 127) - 1", "unable to calculate"),
+        ("4 is divisibleby 0", "unable to calculate"),
+        ("1e308 * 10", "Out of range"),
+        ("'a' + 1", "the text 'a' is not a number"),
+        ("-true", "true is not a number"),
+        ("1 in 1", "`in` looks in text, a list or a map"),
+        ("'' | int", "int: the text '' is not a number"),
+        ("' 1' | int", "is not a number"),
+        ("'1_0' | float", "is not a number"),
+        ("'2' | round", "is not a number"),
+        ("2.5 | round(0, 'up')", "method must be"),
+        ("['1'] | sum", "is not a number"),
+        ("1 | length", "1 has no length"),
+        ("none | reverse", "null is not text or a list"),
+        ("(job.other if true else 1) | default(2)", "unknown key 'other'"),
         ("job.name | year", "year: the text 'daily-sales' is not a date"),
         ("planDate | shift(days=parameters.limit)", "days must be a whole number"),
         ("planDate | strftime('%Q')", "unknown directive '%Q'"),
@@ -199,6 +325,17 @@ def test_fails_at_run_time_with_expression_and_cause(expression, cause):
     assert type(caught.value) is ExpressionError
     assert str(caught.value).startswith(f"`{expression}`: ")
     assert cause in str(caught.value)
+
+
+def test_jinja2_is_loaded_only_for_an_expression():
+    program = """
+import sys
+from tidewheel.periods.expressions import Template
+for text in ("plain", "{{ 1 }}"):
+    Template(text)
+    print("jinja2" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["False", "True"]
 
 
 def test_references():

@@ -37,20 +37,40 @@ CASES = {
     "brackets": (nested("(X)", 1000), "nested more than"),
     "lists": (nested("[X]", 1000), "nested more than"),
     "arguments": (nested("1|d(X)", 400), "nested more than"),
-    "nested comparisons": (nested("(0<X<2)", 15), "too complex"),
+    "nested comparisons": (nested("(0<X<2)", 15), "true"),
     "nots": (filled("", "not ", "1"), "false"),
     "minuses": (filled("", "-", "1"), "expected a value"),
     "sums": (filled("1", "+1"), "1024"),
     "comparisons": (filled("1", "<2"), "false"),
-    "conditionals": (filled("1", " if 1"), "refused"),
+    "conditionals": (filled("1", " if 1"), "a second `if`"),
+    "else branches": (filled("", "0if 0else ", "7"), "7"),
+    "else branches in brackets": (nested("(X)", 15).replace("1", "''if''else" * 200 + " 7"), "7"),
+    "every operator at every level": (nested("1 if 0 or 1 and not not 2<1+1*1**-(X)|abs else 0", 15), "0"),
+    "tests with brackets": (nested("1 is divisibleby(X)", 15), "true"),
+    "nots in brackets": (nested("(" + "not " * 32 + "X)", 15), "true"),
+    "pluses": (filled("", "+", "1"), "expected a value"),
+    "ands": (filled("1", " and 2"), "2"),
+    "slices": (filled("'ab'", "[:]"), "ab"),
+    "subscripts": (nested("job[X]", 400), "nested more than"),
+    "maps": (nested("{1:X }", 400), "nested more than"),
+    "calls": (filled("job", "()"), "no functions"),
     "keys": (filled("event", ".a", "|d(7)"), "7"),
     "filters": (filled("7", "|d"), "7"),
-    "tests": (filled("1", " is odd"), "refused"),
+    "tests": (filled("1", " is odd"), "true"),
     "repeated text": ("'x' * 10**9", "not a number"),
     "repeated text, reversed": ("10**9 * ('x')", "not a number"),
     "repeated list": ("[1] * 10**9", "not a number"),
-    "range": ("range(10**9)", "unknown name"),
+    "range": ("range(10**9)", "no functions"),
     "powers": ("9**9**9**9", "unable to calculate"),
+    "one huge power": ("9**(10**9)", "unable to calculate"),
+    "power of one": ("1**(10**9)", "1"),
+    "products": (filled("9", "*9"), "unable to calculate"),
+    "long number": ("9" * 2048, "too large"),
+    "long number as text": ("event.value|replace('x', '9')|int > 0", "true"),
+    "rounding": ("[7|round(-(10**9)), 0.5|round(10**9), 0.5|round(10**9, 'ceil')]", "[0,0.5,0.5]"),
+    "rounding up": ("7|round(-(10**9), 'ceil')", "too large"),
+    "summed text": (filled("event.value", "|sum(start='')"), "too much data"),
+    "titles": (filled("event.value|replace('x', '-')", "|title"), "too much data"),
     "concatenation": (filled("event.value", "~event.value"), "too much data"),
     "replace": (filled("'xx'", "|replace('x','xxxxxxxxxx')"), "the limit is"),
     "replace at once": ("event.value|replace('', event.value)", "the limit is"),
@@ -72,7 +92,7 @@ CASES = {
     "hours": ("planTime|shift(hours=10**15)", "outside the years"),
     "workdays": ("planDate|shift(workdays=10**9)", "between -1000 and 1000"),
     "chained workdays": (filled("planDate", "|shift(workdays=999)"), "too much data"),
-    "deep data": ("event.json == event.json", "refused"),
+    "deep data": ("event.json == event.json", "nested too deeply"),
 }
 
 
@@ -84,6 +104,7 @@ def evaluate(template):
 @pytest.mark.parametrize(("expression", "outcome"), CASES.values(), ids=CASES)
 def test_bounded(expression, outcome):
     printed = evaluate("{{" + expression + "}}").strip()
+    assert "recursion" not in printed
     assert printed == outcome or (printed.startswith("refused:") and outcome in printed)
 
 

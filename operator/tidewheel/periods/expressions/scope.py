@@ -13,6 +13,9 @@ from tidewheel.periods.clock import local_date, local_text
 DATE_NAMES = ("planTime", "previousPlanTime", "planDate", "dataDate")
 NAMES = (*DATE_NAMES, "job", "instance", "parameters", "nodes", "upstream", "event")
 
+# A name that an expression uses, and the key that directly follows it, if that is written out.
+Reference = tuple[str, str | None]
+
 
 class ExpressionError(Exception):
     def __init__(self, message: str) -> None:

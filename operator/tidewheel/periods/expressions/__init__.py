@@ -5,12 +5,10 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
-from minijinja import TemplateError
-
-from tidewheel.periods.expressions_engine import ENVIRONMENT, Evaluation
-from tidewheel.periods.expressions_scope import ExpressionError, OutputsAbsent, Scope
-from tidewheel.periods.expressions_syntax import STRING, Reference, guard
-from tidewheel.periods.expressions_values import as_text, bounded
+from tidewheel.periods.expressions.evaluation import Evaluation
+from tidewheel.periods.expressions.literals import STRING
+from tidewheel.periods.expressions.scope import ExpressionError, OutputsAbsent, Reference, Scope
+from tidewheel.periods.expressions.values import as_text, bounded
 
 __all__ = ["Condition", "ExpressionError", "OutputsAbsent", "Reference", "Scope", "Template"]
 
@@ -52,27 +50,30 @@ class Template:
 
 class _Expression(NamedTuple):
     source: str
-    guarded: str
+    evaluator: Callable[[Evaluation], Any]
     references: frozenset[Reference]
 
     def evaluate(self, evaluation: Evaluation, convert: Callable[[Any], _T]) -> _T:
         try:
-            return convert(ENVIRONMENT.eval_expr(self.guarded, it=evaluation))
+            return convert(self.evaluator(evaluation))
         except OutputsAbsent as error:
             raise OutputsAbsent(f"{_quoted(self.source)}: {error}", error.job) from None
-        except (ExpressionError, TemplateError, ValueError, OverflowError, RecursionError) as error:
+        except (ExpressionError, ValueError, OverflowError, RecursionError) as error:
             raise _failure(self.source, error) from None
 
 
 @lru_cache(maxsize=8192)
 def _compile(source: str) -> _Expression:
+    # Imported here, so that a command that meets no expression does not load Jinja2.
+    from tidewheel.periods.expressions.walker import build
+
     try:
         if (size := len(source.encode())) > MAX_SOURCE_BYTES:
             raise ExpressionError(f"it has {size} bytes, and the limit is 2 KiB")
-        guarded, references = guard(source)
-    except (ExpressionError, TemplateError, UnicodeError) as error:
+        evaluator, references = build(source)
+    except (ExpressionError, UnicodeError) as error:
         raise _failure(source, error) from None
-    return _Expression(source, guarded, references)
+    return _Expression(source, evaluator, references)
 
 
 @lru_cache(maxsize=8192)
@@ -104,11 +105,12 @@ def _passable(value: Any) -> str:
     text = as_text(value)
     if "\0" in text:
         raise ExpressionError("the result holds a NUL character, which cannot be passed to a pod")
-    return text
+    # Half of a surrogate pair cannot be sent to the API server, so it becomes replacement characters.
+    return text if text.isascii() else text.encode(errors="surrogatepass").decode(errors="replace")
 
 
 def _failure(source: str, error: Exception) -> ExpressionError:
-    cause = error.detail or error.kind if isinstance(error, TemplateError) else error
+    cause = "the data is nested too deeply" if isinstance(error, RecursionError) else error
     return ExpressionError(f"{_quoted(source)}: {cause}")
 
 

@@ -1,41 +1,68 @@
-"""Filters on text, numbers and lists. One whose result can outgrow its input checks the size before it builds it."""
+"""Values as text, and filters on text and lists. A filter whose result can outgrow its input checks the size first."""
 
 import json
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 from urllib.parse import quote
 
-from tidewheel.periods.expressions_scope import ExpressionError
+from tidewheel.periods.expressions.scope import ExpressionError
 
 # Linux passes no longer environment variable to a process.
 MAX_TEXT = 128 << 10
 MAX_ITEMS = 10_000
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+_BETWEEN_WORDS = re.compile(r"((?:[-({\[<]|[^\S\x1c-\x1f])+)")
 _PLACEHOLDER = re.compile(r"%(%|[-+0 ]?[0-9]{0,2}(?:\.[0-9]{1,2})?[sdifxX])?")
 
 
 @dataclass(frozen=True)
 class Missing:
-    """An unknown name or key, on its way to `default` or `is defined`. Anything else raises its error."""
+    """An unknown name or key. `default` and `is defined` accept it, and any other use raises its error."""
 
     error: Callable[[], ExpressionError]
+
+
+def whole(value: Any) -> Any:
+    """A float without a fraction becomes an integer, if 64 bits hold it, so that 4 / 2 renders as 2."""
+    if isinstance(value, float) and value.is_integer() and abs(value) <= 2**63:
+        return min(int(value), 2**63 - 1)
+    return value
 
 
 def describe(value: Any) -> str:
     if isinstance(value, list | dict):
         return "a list" if isinstance(value, list) else "a map"
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
     return f"the text {value[:40]!r}" if isinstance(value, str) else as_json(value)
 
 
 def as_json(value: Any) -> str:
-    return _ENCODER.encode(value)
+    return _ENCODER.encode(whole(value))
 
 
 def as_text(value: Any) -> str:
     return value if isinstance(value, str) else as_json(value)
+
+
+def _item_text(value: Any) -> str:
+    """An item keeps the form that it has in its list's JSON, where 2.0 stays 2.0."""
+    return value if isinstance(value, str) else _ENCODER.encode(value)
+
+
+def spelled(value: Any) -> str:
+    """The text that the case filters and the searches in text work on: `True`, `None` and `2.0`, not JSON."""
+    if not isinstance(value, float):
+        return str(value)
+    if not math.isfinite(value):
+        return "NaN" if math.isnan(value) else str(value)
+    digits = format(Decimal(repr(value)), "f")
+    return digits if "." in digits else f"{digits}.0"
 
 
 def bounded(text: str) -> str:
@@ -59,12 +86,6 @@ def number(value: Any) -> int | float:
     return value
 
 
-def order(left: Any, right: Any) -> int:
-    if isinstance(left, str) and isinstance(right, str):
-        return (left > right) - (left < right)
-    return (number(left) > number(right)) - (number(left) < number(right))
-
-
 def item(items: list[Any] | str, index: int) -> Any:
     if -len(items) <= index < len(items):
         return items[index]
@@ -77,6 +98,12 @@ def default(value: Any, default_value: Any = "", boolean: Any = False) -> Any:
 
 def urlencode(value: Any) -> str:
     return quote(bounded(as_text(value)))
+
+
+def title(value: Any) -> str:
+    parts = _BETWEEN_WORDS.split(spelled(value))
+    titled = {part: part[:1].upper() + part.lower()[len(part[:1].lower()) :] for part in set(parts)}
+    return "".join(map(titled.__getitem__, parts))
 
 
 def trim(value: Any, chars: Any = None) -> str:
@@ -105,16 +132,28 @@ def as_list(value: Any) -> list[Any]:
     return list(value)
 
 
+def length(value: Any) -> int:
+    if not isinstance(value, list | dict | str):
+        raise ExpressionError(f"{describe(value)} has no length")
+    return len(value)
+
+
+def reverse(value: Any) -> list[Any] | str:
+    if not isinstance(value, list | dict | str):
+        raise ExpressionError(f"{describe(value)} is not text or a list")
+    return value[::-1] if isinstance(value, str) else [whole(each) for each in reversed(value)]
+
+
 def sort(value: Any, reverse: Any = False) -> list[Any]:
     return sorted(as_list(value), reverse=bool(reverse))
 
 
 def unique(value: Any) -> list[Any]:
-    return list({as_json(each): each for each in as_list(value)}.values())
+    return list({_ENCODER.encode(each): each for each in as_list(value)}.values())
 
 
 def join(value: Any, separator: Any = "") -> str:
-    parts, between = [as_text(each) for each in as_list(value)], as_text(separator)
+    parts, between = [_item_text(each) for each in as_list(value)], as_text(separator)
     _check_size(sum(map(len, parts)) + len(between) * (len(parts) - 1))
     return between.join(parts)
 

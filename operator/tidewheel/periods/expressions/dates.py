@@ -7,8 +7,8 @@ from typing import Any
 
 from tidewheel.periods.calendar import MONDAY_TO_FRIDAY
 from tidewheel.periods.clock import local_instant, local_text
-from tidewheel.periods.expressions_scope import ExpressionError, Scope, unknown
-from tidewheel.periods.expressions_values import as_text, describe
+from tidewheel.periods.expressions.scope import ExpressionError, Scope, unknown
+from tidewheel.periods.expressions.values import as_text, describe
 
 MAX_WORKDAYS = 1000
 MAX_FORMAT = 256

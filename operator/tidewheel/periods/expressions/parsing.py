@@ -1,0 +1,132 @@
+"""Turns an expression into Jinja2's syntax tree.
+
+The tokens are prepared first. That refuses nesting that would overflow the parser's stack, and covers the places where
+Jinja2 would read the same text differently: escapes, leading zeros, a word after a test, and grouping brackets.
+"""
+
+import re
+from enum import Enum, auto
+from typing import cast
+
+from jinja2 import Environment, TemplateSyntaxError, nodes
+
+from tidewheel.periods.expressions.filters import TESTS_WITH_ARGUMENT
+from tidewheel.periods.expressions.literals import NUMBER, STRING, python_number, python_string
+from tidewheel.periods.expressions.scope import ExpressionError
+
+MAX_DEPTH = 15
+
+_ENVIRONMENT = Environment()
+_TOKEN = re.compile(rf"({STRING})|({NUMBER})|([^\W\d]\w*)|(\*\*|//|[=!<>]=|\S)", re.DOTALL)
+_WORD_OPERATORS = frozenset({"and", "or", "not", "if", "else", "in"})
+_CLOSING = {"(": ")", "[": "]", "{": "}"}
+_JINJA_MESSAGE = re.compile(r"(?:expected token '(.+)', got|unexpected|Expected an expression, got) '(.+)'")
+_JINJA_END = "end of print statement"
+
+
+class _After(Enum):
+    """What the previous token was."""
+
+    OPERATOR = auto()  # also the start, and an opening bracket
+    MINUS_SIGN = auto()
+    VALUE = auto()
+    DOT = auto()
+    PIPE = auto()
+    IS = auto()
+    FILTER = auto()
+    TEST = auto()  # one that takes an argument
+
+
+def parse(source: str) -> nodes.Expr:
+    """Jinja2's tree has no node for grouping brackets. Expressions have no calls, so here a `Call` stands for them."""
+    try:
+        template = _ENVIRONMENT.parse(f"{{{{ {' '.join(_prepare(source))} }}}}")
+    except TemplateSyntaxError as error:
+        raise ExpressionError(_reword(error.message or "")) from None
+    return cast(nodes.Output, template.body[0]).nodes[0]
+
+
+def inside_brackets(call: nodes.Call) -> nodes.Expr:
+    """`(a)` reaches Jinja2 as `(a)()`, or after a test as `none((a))`."""
+    return call.args[0] if call.args and isinstance(call.node, nodes.Const) else call.node
+
+
+def _prepare(source: str) -> list[str]:
+    tokens: list[str] = []
+    closers: list[str] = []
+    after = _After.OPERATOR
+    for string, number, word, symbol in _TOKEN.findall(source):
+        if len(closers) > MAX_DEPTH and symbol not in _CLOSING.values():
+            raise ExpressionError(f"brackets are nested more than {MAX_DEPTH} deep")
+        if symbol:
+            after = _add_symbol(symbol, after, tokens, closers)
+        elif word:
+            after = _add_word(word, after, tokens)
+        elif after is _After.VALUE:
+            # Jinja2 would join 'Sat' 'Sun', which hides a missing comma.
+            raise ExpressionError(f"expected an operator, found `{(string or number)[:64]}`")
+        else:
+            tokens.append(python_string(string) if string else python_number(number))
+            after = _After.VALUE
+    if closers:
+        raise ExpressionError(f"expected `{closers[-1][0]}`, found the end")
+    return tokens
+
+
+def _add_word(word: str, after: _After, tokens: list[str]) -> _After:
+    if after is _After.OPERATOR and word == "not" and tokens[-2:] == ["not", "not"]:
+        tokens.pop()  # Three mean the same as one, and each costs the parser a stack frame.
+        return after
+    tokens.append(word)
+    if after is _After.IS and word == "not":
+        return after
+    if after is _After.IS and word not in TESTS_WITH_ARGUMENT:
+        tokens.append("()")  # Otherwise the `if` of `a is defined if b` is taken as the test's argument.
+        return _After.VALUE
+    if after is _After.IS:
+        return _After.TEST
+    if after is _After.PIPE:
+        return _After.FILTER
+    if after is _After.DOT:
+        return _After.VALUE
+    if word == "is":
+        return _After.IS
+    return _After.OPERATOR if word in _WORD_OPERATORS else _After.VALUE
+
+
+def _add_symbol(symbol: str, after: _After, tokens: list[str], closers: list[str]) -> _After:
+    needs_value = after is _After.OPERATOR or after is _After.MINUS_SIGN
+    tokens.append(symbol)
+    match symbol:
+        case ".":
+            return _After.DOT
+        case "|":
+            return _After.PIPE
+        case "(" if after is _After.VALUE:
+            raise ExpressionError("there are no functions or methods; use a filter, as in `planDate | strftime('%Y')`")
+        case "(" if after is _After.TEST:
+            # These group one value, which a look-up may follow. Jinja2 would take them as a list of arguments.
+            tokens[-1] = "none(("
+            closers.append("))")
+        case "(" | "[" | "{":
+            closers.append(")()" if symbol == "(" and needs_value else _CLOSING[symbol])
+        case ")" | "]" | "}":
+            if not closers or closers[-1][0] != symbol:
+                raise ExpressionError(f"expected {f'`{closers[-1][0]}`' if closers else 'the end'}, found `{symbol}`")
+            tokens[-1] = closers.pop()
+            return _After.VALUE
+        case "-" if after is _After.OPERATOR:
+            return _After.MINUS_SIGN
+        case "+" | "-" | "*" | "**" if needs_value:
+            raise ExpressionError(f"expected a value, found `{symbol}`")
+        case "'" | '"':
+            raise ExpressionError("a quote is not closed")
+    return _After.OPERATOR
+
+
+def _reword(message: str) -> str:
+    """Jinja2 speaks of print statements, which users of a condition never see."""
+    if not (parts := _JINJA_MESSAGE.fullmatch(message)):
+        return re.sub(r" at \d+$", "", message)  # The position is in the prepared text, not in the user's.
+    wanted = {None: "a value", _JINJA_END: "an operator or the end", "name": "a name"}.get(parts[1], f"`{parts[1]}`")
+    return f"expected {wanted}, found {'the end' if parts[2] == _JINJA_END else f'`{parts[2]}`'}"
