@@ -1,6 +1,7 @@
 """Cron expressions, with the meaning that a CronJob gives them, plus L, 15W and 2#1.
 
-croniter expands the fields. Its iterator is not used: it fires twice in a repeated hour and cannot count.
+croniter expands the fields. Its iterator gives no plan times, because it fires a fixed time twice in a repeated hour
+and can only count by stepping. A property test compares the two.
 """
 
 import re
