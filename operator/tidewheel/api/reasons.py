@@ -152,6 +152,7 @@ class Reason(StrEnum):
     CONNECTION_NOT_FOUND = "ConnectionNotFound"
     CONNECTION_UNREADABLE = "ConnectionUnreadable"
     INVALID_CONNECTION = "InvalidConnection"
+    INVALID_ADDRESS = "InvalidAddress"
     UNREACHABLE = "Unreachable"
     TLS_FAILED = "TLSFailed"
     ADDRESS_REFUSED = "AddressRefused"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from tidewheel.api.reasons import Cause
+from tidewheel.api.reasons import Cause, Reason
 from tidewheel.connectors.errors import ConnectorError
 
 _CREDENTIALS = ("username", "password", "accessKey", "secretKey")
@@ -40,7 +40,7 @@ class Connection:
         raise self.invalid(f"{key} must be one of {', '.join(choices)}")
 
     def invalid(self, message: str) -> ConnectorError:
-        return ConnectorError("InvalidConnection", message)
+        return ConnectorError(Reason.INVALID_CONNECTION, message)
 
     def cause_of(self, error: ConnectorError) -> Cause:
         """The error as a status shows it, with credentials masked."""

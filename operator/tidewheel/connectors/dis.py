@@ -8,6 +8,7 @@ from typing import Any
 from huaweicloudsdkcore.exceptions.exceptions import ServiceResponseException
 from huaweicloudsdkdis import v2 as sdk
 
+from tidewheel.api.reasons import Reason
 from tidewheel.connectors.connection import Connection
 from tidewheel.connectors.dis_client import DisClient
 from tidewheel.connectors.errors import ConnectorError
@@ -42,7 +43,7 @@ class _DisStream:
                     extents[int(after.rpartition("-")[2])] = extent
                 elif partition.status not in ("CREATING", "EXPIRED"):
                     raise ConnectorError(
-                        "RequestFailed", f"DIS gave no sequence numbers for a partition of {self._name}"
+                        Reason.REQUEST_FAILED, f"DIS gave no sequence numbers for a partition of {self._name}"
                     )
             if not (page.has_more_partitions and page.partitions):
                 self._extents = extents
@@ -92,9 +93,9 @@ class _DisStream:
         except ServiceResponseException as error:
             detail = f"{error.error_code} {error.error_msg}"
             if _NO_SUCH_STREAM in detail:
-                raise ConnectorError("StreamNotFound", f"the stream {self._name} does not exist") from None
+                raise ConnectorError(Reason.STREAM_NOT_FOUND, f"the stream {self._name} does not exist") from None
             reason = "Throttled" if _THROTTLED in detail else _REASONS.get(error.status_code, "RequestFailed")
-            if reason == "AuthenticationFailed":  # the error message would quote the signed request
+            if reason == Reason.AUTHENTICATION_FAILED:  # the error message would quote the signed request
                 raise ConnectorError(reason, "DIS refused the accessKey, secretKey or projectId") from None
             raise ConnectorError(reason, f"DIS refused {method.__name__}", detail) from None
 
@@ -108,7 +109,7 @@ def _parse_range(text: str) -> Extent | None:
 
 def _id_of(described: Any) -> str:
     if described.create_time is None:  # the SDK makes an empty model of a response that it cannot read
-        raise ConnectorError("RequestFailed", "the response does not describe a DIS stream; check endpoint")
+        raise ConnectorError(Reason.REQUEST_FAILED, "the response does not describe a DIS stream; check endpoint")
     return f"{described.stream_id or ''}-{described.create_time}"
 
 

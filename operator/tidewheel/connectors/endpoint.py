@@ -10,6 +10,7 @@ import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
 from yarl import URL
 
+from tidewheel.api.reasons import Reason
 from tidewheel.connectors.connection import Connection
 from tidewheel.connectors.errors import ConnectorError
 from tidewheel.connectors.network import CONNECT_TIMEOUT, REQUEST_TIMEOUT, network_error, resolve
@@ -61,7 +62,7 @@ class Endpoint:
                     content += chunk
                     if len(content) > _MAX_RESPONSE_BYTES:
                         raise ConnectorError(
-                            "RequestFailed", f"{self._url} sent more than {_MAX_RESPONSE_BYTES >> 20} MiB"
+                            Reason.REQUEST_FAILED, f"{self._url} sent more than {_MAX_RESPONSE_BYTES >> 20} MiB"
                         )
         except aiohttp.ClientConnectorCertificateError as error:
             raise network_error(str(self._url), error.certificate_error) from None

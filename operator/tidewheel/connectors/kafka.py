@@ -14,6 +14,7 @@ from confluent_kafka import (
 )
 from confluent_kafka.admin import AdminClient, OffsetSpec, TopicDescription
 
+from tidewheel.api.reasons import Reason
 from tidewheel.connectors.connection import Connection
 from tidewheel.connectors.errors import ConnectorError
 from tidewheel.connectors.kafka_client import KafkaClient
@@ -113,7 +114,7 @@ class _Topic:
             )
         except ConnectorError as error:
             if error.detail == "UNKNOWN_TOPIC_OR_PART":
-                raise ConnectorError("StreamNotFound", f"the topic {self._name} does not exist") from None
+                raise ConnectorError(Reason.STREAM_NOT_FOUND, f"the topic {self._name} does not exist") from None
             raise
         return cast(TopicDescription, topic)
 
@@ -148,6 +149,8 @@ class _Topic:
         except ConnectorError as error:
             if error.detail == "UNKNOWN_MEMBER_ID":
                 fix = "give the Job a consumerGroup of its own"
-                return ConnectorError("ConsumerGroupInUse", f"the consumer group {self._group} has members; {fix}")
+                return ConnectorError(
+                    Reason.CONSUMER_GROUP_IN_USE, f"the consumer group {self._group} has members; {fix}"
+                )
             return error
         return None

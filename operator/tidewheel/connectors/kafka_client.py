@@ -15,6 +15,7 @@ from typing import ClassVar, TypeVar
 from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.admin import AdminClient
 
+from tidewheel.api.reasons import Reason
 from tidewheel.connectors.connection import Connection
 from tidewheel.connectors.errors import ConnectorError
 from tidewheel.connectors.kafka_config import Config, client_config
@@ -75,7 +76,7 @@ class KafkaClient:
         key = frozenset(self._connection.data.items())
         if self._shared.get(key) is self:
             del self._shared[key]
-        self._failure = self._failure or ConnectorError("Unreachable", "the connection was closed")
+        self._failure = self._failure or ConnectorError(Reason.UNREACHABLE, "the connection was closed")
         self._connecting.cancel()
         # A blocking call may last until its own timeout, and must not delay the caller or the process's exit.
         timeout = 0 if self._lock.locked() else _CLOSE_TIMEOUT
@@ -119,7 +120,7 @@ class KafkaClient:
         errors = [result for result in results if isinstance(result, ConnectorError)]
         # A broker that does not resolve matters only to the topics that it leads, unless no broker resolves.
         for error in errors:
-            if error.reason == "AddressRefused" or len(errors) == len(hosts):
+            if error.reason == Reason.ADDRESS_REFUSED or len(errors) == len(hosts):
                 raise error
 
     async def _wait(self, responses: list[asyncio.Future[T]]) -> list[T]:

@@ -7,6 +7,7 @@ from ipaddress import IPv6Address
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+from tidewheel.api.reasons import Reason
 from tidewheel.connectors.connection import Connection
 from tidewheel.connectors.errors import ConnectorError
 from tidewheel.connectors.network import CONNECT_TIMEOUT, resolve, tls_context
@@ -82,7 +83,7 @@ async def _allowed_servers(servers: list[Address], *, keep_names: bool) -> list[
         else:
             allowed += [server] if keep_names else [Address(number, server.port) for number in result]
     if not allowed:
-        raise min(errors, key=lambda error: isinstance(error, ConnectorError) and error.reason == "Unreachable")
+        raise min(errors, key=lambda error: isinstance(error, ConnectorError) and error.reason == Reason.UNREACHABLE)
     return allowed
 
 

@@ -6,6 +6,7 @@ import ssl
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
+from tidewheel.api.reasons import Reason
 from tidewheel.connectors.errors import ConnectorError
 from tidewheel.connectors.threads import in_thread
 
@@ -22,10 +23,10 @@ async def resolve(host: str) -> list[str]:
     try:
         found = await in_thread(socket.getaddrinfo, host, None, socket.AF_UNSPEC, socket.SOCK_STREAM)
     except (OSError, UnicodeError) as error:
-        raise ConnectorError("Unreachable", f"cannot resolve {host}", error) from None
+        raise ConnectorError(Reason.UNREACHABLE, f"cannot resolve {host}", error) from None
     addresses = list(dict.fromkeys(str(entry[4][0]) for entry in sorted(found, key=lambda entry: entry[0])))
     if any(_is_forbidden(ip_address(address)) for address in addresses):
-        raise ConnectorError("AddressRefused", f"{host} is a link-local or cloud metadata address")
+        raise ConnectorError(Reason.ADDRESS_REFUSED, f"{host} is a link-local or cloud metadata address")
     return addresses
 
 
@@ -41,18 +42,18 @@ def tls_context(authority: str) -> ssl.SSLContext:
     try:
         return ssl.create_default_context(cadata=authority.encode("ascii", "ignore").decode() or None)
     except ssl.SSLError:
-        raise ConnectorError("InvalidConnection", "ca.crt holds no certificate in PEM") from None
+        raise ConnectorError(Reason.INVALID_CONNECTION, "ca.crt holds no certificate in PEM") from None
 
 
 def network_error(where: str, error: BaseException) -> ConnectorError:
     if isinstance(error, ssl.SSLCertVerificationError):
         return ConnectorError(
-            "TLSFailed", f"the certificate of {where} is not trusted; check ca.crt", error.verify_message
+            Reason.TLS_FAILED, f"the certificate of {where} is not trusted; check ca.crt", error.verify_message
         )
     if isinstance(error, ssl.SSLError):
-        return ConnectorError("TLSFailed", f"no TLS connection to {where}", error.reason)
+        return ConnectorError(Reason.TLS_FAILED, f"no TLS connection to {where}", error.reason)
     if isinstance(error, TimeoutError):
-        return ConnectorError("Unreachable", f"{where} did not respond in time")
+        return ConnectorError(Reason.UNREACHABLE, f"{where} did not respond in time")
     # The same cause must give the same message, or each retry would rewrite a status.
     cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else "the connection was closed"
-    return ConnectorError("Unreachable", f"cannot reach {where}", cause)
+    return ConnectorError(Reason.UNREACHABLE, f"cannot reach {where}", cause)

@@ -11,6 +11,7 @@ from botocore.auth import S3SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
+from tidewheel.api.reasons import Reason
 from tidewheel.connectors.connection import Connection
 from tidewheel.connectors.endpoint import Endpoint, Response, endpoint_url
 from tidewheel.connectors.errors import ConnectorError
@@ -44,7 +45,9 @@ def _parse_address(address: str) -> tuple[str, str]:
     # Stores and proxies may normalize such a path, and would then respond about another object.
     if not match or {"", ".", ".."} & set(match["key"].split("/")):
         form = "s3://BUCKET/KEY or s3://BUCKET/PREFIX*, where no part between slashes is empty, . or .."
-        raise ConnectorError("InvalidAddress", f"the address must be {form}; for anything in a folder, write FOLDER/*")
+        raise ConnectorError(
+            Reason.INVALID_ADDRESS, f"the address must be {form}; for anything in a folder, write FOLDER/*"
+        )
     return match["bucket"], match["key"]
 
 
@@ -68,7 +71,9 @@ class _Bucket:
         # A response to HEAD has no body, so only a listing can tell a missing object from a missing bucket or bad keys.
         await self._list(key)
         if response.status != 404:
-            raise ConnectorError("AccessDenied", "the store refused to show the object", f"HTTP {response.status}")
+            raise ConnectorError(
+                Reason.ACCESS_DENIED, "the store refused to show the object", f"HTTP {response.status}"
+            )
         return False
 
     async def has_prefix(self, prefix: str) -> bool:
@@ -112,10 +117,10 @@ class _Bucket:
         if code == "NoSuchBucket":
             return ConnectorError("BucketNotFound", f"the bucket {self._name} does not exist")
         if code in _WRONG_KEYS:
-            return ConnectorError("AuthenticationFailed", "the store refused the accessKey or secretKey", code)
+            return ConnectorError(Reason.AUTHENTICATION_FAILED, "the store refused the accessKey or secretKey", code)
         if response.status in (401, 403):
-            return ConnectorError("AccessDenied", f"the keys may not list the bucket {self._name}", code)
-        return ConnectorError("RequestFailed", f"cannot look into the bucket {self._name}", code)
+            return ConnectorError(Reason.ACCESS_DENIED, f"the keys may not list the bucket {self._name}", code)
+        return ConnectorError(Reason.REQUEST_FAILED, f"cannot look into the bucket {self._name}", code)
 
 
 def _parse_listing(body: bytes) -> ElementTree.Element:
@@ -123,4 +128,4 @@ def _parse_listing(body: bytes) -> ElementTree.Element:
         page = ElementTree.fromstring(body)
         if page.tag.rpartition("}")[2] == "ListBucketResult":
             return page
-    raise ConnectorError("RequestFailed", "the response is not an S3 store's; check endpoint")
+    raise ConnectorError(Reason.REQUEST_FAILED, "the response is not an S3 store's; check endpoint")

@@ -4,7 +4,7 @@ import asyncio
 from base64 import b64decode
 
 from tidewheel.api import labels
-from tidewheel.api.reasons import Cause
+from tidewheel.api.reasons import Cause, Reason
 from tidewheel.kube.client import Client
 from tidewheel.ports.requests import Key, Request, Resource, Verb
 
@@ -22,7 +22,7 @@ class ConnectionSecrets:
     async def read(self, key: Key) -> dict[str, bytes] | Cause:
         if key[0] not in self._allowed_namespaces:
             fix = f"add it to the chart's connectionNamespaces, or pass --connections-in {key[0]}"
-            return Cause("ConnectionsNotAllowed", f"the operator may not read connections in {key[0]}; {fix}")
+            return Cause(Reason.CONNECTIONS_NOT_ALLOWED, f"the operator may not read connections in {key[0]}; {fix}")
         if key not in self._cache:
             self._cache[key] = asyncio.create_task(self._fetch(key))
             asyncio.get_running_loop().call_later(_CACHE_SECONDS, self._cache.pop, key)
@@ -34,7 +34,9 @@ class ConnectionSecrets:
         query = {"fieldSelector": f"type={CONNECTION_TYPE},metadata.name={name}"}
         response = await self._client.send(Request(Verb.LIST, SECRETS, (namespace, ""), query=query), 10)
         if not response.ok:
-            return Cause("ConnectionUnreadable", f"cannot read connection {name}: {response.message}")
+            return Cause(Reason.CONNECTION_UNREADABLE, f"cannot read connection {name}: {response.message}")
         for secret in response.body.get("items") or ():
             return {field: b64decode(value) for field, value in (secret.get("data") or {}).items()}
-        return Cause("ConnectionNotFound", f"there is no Secret {name} of type {CONNECTION_TYPE} in this namespace")
+        return Cause(
+            Reason.CONNECTION_NOT_FOUND, f"there is no Secret {name} of type {CONNECTION_TYPE} in this namespace"
+        )

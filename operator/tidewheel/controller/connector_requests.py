@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from tidewheel.api.reasons import Cause
+from tidewheel.api.reasons import Cause, Reason
 from tidewheel.controller.connection_secrets import ConnectionSecrets
 from tidewheel.engine import Engine
 from tidewheel.kube.client import Client
@@ -20,7 +20,7 @@ from tidewheel.ports.connectors import (
 )
 
 if TYPE_CHECKING:
-    from tidewheel.connectors.outside import Outside
+    from tidewheel.connectors.connectors import Connectors
 
 log = logging.getLogger(__name__)
 
@@ -33,10 +33,10 @@ class ConnectorDispatcher:
         self._tasks: set[asyncio.Task[None]] = set()
 
     @cached_property
-    def _outside(self) -> "Outside":
-        from tidewheel.connectors.outside import Outside  # imported late, since most operators use no connector
+    def _connectors(self) -> "Connectors":
+        from tidewheel.connectors.connectors import Connectors  # imported late, since most operators use no connector
 
-        return Outside(self._secrets.read)
+        return Connectors(self._secrets.read)
 
     def send(self, request: ConnectorRequest) -> None:
         task = asyncio.create_task(self._send(request))
@@ -47,12 +47,12 @@ class ConnectorDispatcher:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-        if "_outside" in vars(self):
-            await self._outside.close()
+        if "_connectors" in vars(self):
+            await self._connectors.close()
 
     async def _send(self, request: ConnectorRequest) -> None:
         if isinstance(request, CloseStreamRequest):
-            await self._outside.hang_up(request)
+            await self._connectors.close_stream(request)
             return
         self._engine.on_connector_response(request, await self._call_connector(request), time.time())
         self._on_response()
@@ -60,9 +60,11 @@ class ConnectorDispatcher:
     async def _call_connector(self, request: PollRequest | ObjectExistsRequest) -> PollResult | bool | Cause:
         try:
             return await (
-                self._outside.poll(request) if isinstance(request, PollRequest) else self._outside.look(request)
+                self._connectors.poll(request)
+                if isinstance(request, PollRequest)
+                else self._connectors.object_exists(request)
             )
         except Exception as error:
             # Without a response the Job would wait for ever. The error's text may hold a credential.
             log.error("a connector raised %s", type(error).__name__)
-            return Cause("InternalError", f"the connector raised {type(error).__name__}")
+            return Cause(Reason.INTERNAL_ERROR, f"the connector raised {type(error).__name__}")

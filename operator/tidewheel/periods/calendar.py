@@ -9,9 +9,10 @@ from functools import lru_cache
 
 from tidewheel.api.base import Invalid
 from tidewheel.api.calendar import MAX_CALENDAR_ENTRIES, CalendarSpec, PublicHolidays, weekday_number
+from tidewheel.api.reasons import Reason
 from tidewheel.periods.clock import weekday_of
 
-_REASON = "InvalidCalendar"
+_REASON = Reason.INVALID_CALENDAR
 _LONGEST_BREAK_DAYS = 3660
 _LAST_DAY = date.max.toordinal()
 

@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from tidewheel.api.base import Invalid
+from tidewheel.api.reasons import Reason
 from tidewheel.periods.clock import first_day_of, weekday_of
 from tidewheel.periods.days import numbered
 
@@ -81,7 +82,7 @@ def _nearest_weekday(day: int, month: range) -> int:
 
 
 def _invalid(problem: str) -> Invalid:
-    return Invalid("InvalidSchedule", f"schedule.cron: {problem}")
+    return Invalid(Reason.INVALID_SCHEDULE, f"schedule.cron: {problem}")
 
 
 def parse_cron(expression: str) -> Cron:

@@ -92,7 +92,7 @@ def test_compacted_offsets_are_passed(asker, kafka):
     kafka.send(topic, b"active", key=b"active", timestamp=3000)
 
     def compacted():
-        asker.hang_up()
+        asker.close_stream()
         reply = asker.read("kafka", kafka.secret(), topic, {0: 1}, most=1)
         return values(reply) == [b"last"] and reply
 
@@ -228,7 +228,7 @@ def test_an_empty_control_batch_is_passed(asker, kafka):
     eventually(is_marker_emptied, "the cleaner to empty the transaction's marker")
     for position in (0, 1):
         assert values(asker.read("kafka", kafka.secret(), topic, {0: position}, most=1)) == [b"after"]
-        asker.hang_up()
+        asker.close_stream()
 
 
 def test_the_host_name_check_can_be_turned_off_but_not_the_authority(asker, kafka, topic):
@@ -285,18 +285,18 @@ def test_jobs_share_their_clients_and_each_gets_its_own_messages(asker, kafka):
     async def poll_all():
         sources = [StreamSource("kafka", ("space", "main"), topic, f"group-{n}") for n in range(count)]
         requests = [PollRequest(("space", f"{n}"), sources[n], stream_id, {0: n}, 1, {}, None) for n in range(count)]
-        return await asyncio.gather(*map(asker.outside.poll, requests))
+        return await asyncio.gather(*map(asker.connectors.poll, requests))
 
     assert [values(response) for response in asker.run(poll_all())] == [[b"%d" % n] for n in range(count)]
     assert 2 <= len(librdkafka_clients() - before) <= 9
-    asker.run(asker.outside.close())
+    asker.run(asker.connectors.close())
     eventually(lambda: librdkafka_clients() <= before, "the clients to be closed")
 
 
 def test_a_job_that_moves_to_a_bad_connection_leaves_the_shared_client_open(asker, kafka, topic):
     assert isinstance(asker.poll("kafka", kafka.secret(), topic), PollResult)
     source = StreamSource("kafka", ("space", "main"), topic, "other")
-    asker.run(asker.outside.poll(PollRequest(("space", "other"), source, None, {}, 1, {}, None)))
+    asker.run(asker.connectors.poll(PollRequest(("space", "other"), source, None, {}, 1, {}, None)))
     clients = librdkafka_clients()
     assert asker.poll("dis", {}, "stream").reason == "InvalidConnection"
     assert librdkafka_clients() == clients

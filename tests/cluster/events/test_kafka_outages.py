@@ -42,7 +42,7 @@ def test_a_broker_that_is_hung_or_down_fails_only_the_topics_that_it_leads(asker
 
     async def poll(topic, stream_id=None, position=0):
         source = StreamSource("kafka", ("space", "main"), topic, topic)
-        return await asker.outside.poll(PollRequest(("space", topic), source, stream_id, {0: position}, 1, {}, None))
+        return await asker.connectors.poll(PollRequest(("space", topic), source, stream_id, {0: position}, 1, {}, None))
 
     async def read_beside_the_stuck_topic():
         stuck, stream_id = asyncio.create_task(poll("stuck")), (await poll("healthy")).stream_id

@@ -1,4 +1,4 @@
-"""Sends requests to Outside, as the controller does, from a test that is not async."""
+"""Sends requests to Connectors, as the controller does, from a test that is not async."""
 
 import asyncio
 import socket
@@ -8,7 +8,7 @@ import pytest
 
 from tidewheel.api.reasons import Cause
 from tidewheel.connectors import kafka_client, kafka_consumers
-from tidewheel.connectors.outside import Outside
+from tidewheel.connectors.connectors import Connectors
 from tidewheel.ports.connectors import CloseStreamRequest, ObjectExistsRequest, PollRequest, PollResult, StreamSource
 
 JOB, GROUP = ("space", "job"), "tidewheel.space.job"
@@ -18,7 +18,7 @@ class Asker:
     def __init__(self, loop_factory=None):
         self.secrets = {}
         self._runner = asyncio.Runner(loop_factory=loop_factory)
-        self.outside = Outside(self._read_secret)
+        self.connectors = Connectors(self._read_secret)
         self.run = self._runner.run
 
     async def _read_secret(self, key):
@@ -27,15 +27,15 @@ class Asker:
         present = {name: value for name, value in self.secrets[key[1]].items() if value is not None}
         return {name: value if isinstance(value, bytes) else value.encode() for name, value in present.items()}
 
-    def look(self, secret, address):
+    def object_exists(self, secret, address):
         self.secrets["main"] = secret
-        return self.run(self.outside.look(ObjectExistsRequest(("space", "main"), address, None)))
+        return self.run(self.connectors.object_exists(ObjectExistsRequest(("space", "main"), address, None)))
 
     def poll(self, kind, secret, stream, stream_id=None, positions=None, most=100, commit=None, group=GROUP):
         self.secrets["main"] = secret
         source = StreamSource(kind, ("space", "main"), stream, group)
         return self.run(
-            self.outside.poll(PollRequest(JOB, source, stream_id, positions or {}, most, commit or {}, None))
+            self.connectors.poll(PollRequest(JOB, source, stream_id, positions or {}, most, commit or {}, None))
         )
 
     def read(self, kind, secret, stream, positions, **more):
@@ -46,13 +46,13 @@ class Asker:
 
     def ask(self, kind, secret):
         """Any request that goes to this kind of service."""
-        return self.look(secret, "s3://raw/x") if kind == "s3" else self.poll(kind, secret, "orders")
+        return self.object_exists(secret, "s3://raw/x") if kind == "s3" else self.poll(kind, secret, "orders")
 
-    def hang_up(self):
-        self.run(self.outside.hang_up(CloseStreamRequest(JOB)))
+    def close_stream(self):
+        self.run(self.connectors.close_stream(CloseStreamRequest(JOB)))
 
     def close(self):
-        self.run(self.outside.close())
+        self.run(self.connectors.close())
         self._runner.close()
 
 

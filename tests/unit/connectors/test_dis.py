@@ -32,7 +32,7 @@ def test_hanging_up_forgets_the_session_and_the_app_stays(asker, dis):
     dis.send(stream, b"x", b"y")
     for position in range(2):
         assert asker.read("dis", dis.secret(), stream, {0: position}, most=1, commit={0: 1}).messages
-        asker.hang_up()
+        asker.close_stream()
     assert (count(dis, "/records"), dis.apps) == (2, {"tidewheel_space_job"})
 
 

@@ -75,7 +75,7 @@ def environment(monkeypatch, tmp_path):
 
 
 def test_the_environment_has_no_say(asker, store, dis, environment):
-    assert asker.look(store.secret(region=None), f"s3://{store.bucket('x')}/x") is True
+    assert asker.object_exists(store.secret(region=None), f"s3://{store.bucket('x')}/x") is True
     assert asker.poll("dis", dis.secret(), dis.create()).extents
     assert "operators-own" not in "".join(str(request.headers) for request in store.requests + dis.requests)
 
@@ -127,7 +127,7 @@ def test_a_bad_secret_is_named_and_nothing_is_sent(asker, store, environment, ki
 def test_a_server_that_repeats_the_keys_gets_them_into_no_message_or_log(asker, caplog, capfd, kind, status):
     caplog.set_level(logging.DEBUG)
     with Server(lambda request: Response(f"{SECRET_KEY} {request.headers['Authorization']}", status)) as server:
-        reply = asker.look(server.secret(), "s3://raw/*") if kind == "s3" else asker.ask(kind, server.secret())
+        reply = asker.object_exists(server.secret(), "s3://raw/*") if kind == "s3" else asker.ask(kind, server.secret())
     shown = f"{reply.message} {caplog.text} {capfd.readouterr()}"
     assert ACCESS_KEY not in shown
     assert SECRET_KEY not in shown
@@ -155,7 +155,7 @@ def test_a_missing_extra_is_named(asker, monkeypatch, kind, library):
 
 def test_trouble_with_the_secret_is_passed_on(asker):
     assert (
-        asker.run(asker.outside.look(ObjectExistsRequest(("space", "absent"), "s3://raw/x", None))).reason
+        asker.run(asker.connectors.object_exists(ObjectExistsRequest(("space", "absent"), "s3://raw/x", None))).reason
         == "ConnectionNotFound"
     )
 
@@ -173,19 +173,19 @@ def test_a_hung_endpoint_keeps_no_other_waiting(asker, dis, store, monkeypatch):
 
     def poll(job, connection):
         source = StreamSource("dis", ("space", connection), stream, "group")
-        return asker.outside.poll(PollRequest(("space", job), source, None, {}, 1, {}, None))
+        return asker.connectors.poll(PollRequest(("space", job), source, None, {}, 1, {}, None))
 
     async def scene(server):
         hung = [asyncio.create_task(poll(f"job-{n}", "hung")) for n in range(40)]  # more than any default pool
         hung += [
-            asyncio.create_task(asker.outside.look(ObjectExistsRequest(("space", "hung"), address, None)))
+            asyncio.create_task(asker.connectors.object_exists(ObjectExistsRequest(("space", "hung"), address, None)))
             for _ in range(20)
         ]
         while len(server.requests) < 56:
             assert not any(task.done() for task in hung)
             await asyncio.sleep(0.05)
         assert (await poll("healthy", "dis")).extents
-        assert await asker.outside.look(ObjectExistsRequest(("space", "store"), address, None)) is True
+        assert await asker.connectors.object_exists(ObjectExistsRequest(("space", "store"), address, None)) is True
         assert not any(task.done() for task in hung)
         for task in hung:
             task.cancel()

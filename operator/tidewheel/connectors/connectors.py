@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
-from tidewheel.api.reasons import Cause
+from tidewheel.api.reasons import Cause, Reason
 from tidewheel.connectors.connection import Connection
 from tidewheel.connectors.errors import ConnectorError
 from tidewheel.connectors.reader import Reader
@@ -29,7 +29,7 @@ class _Session(NamedTuple):
     reader: Reader
 
 
-class Outside:
+class Connectors:
     def __init__(self, read_secret: Callable[[Key], Awaitable[dict[str, bytes] | Cause]]) -> None:
         self._read_secret = read_secret
         self._connectors: dict[str, ModuleType] = {}
@@ -63,7 +63,7 @@ class Outside:
                     self._idle[request.job], session = session, None
             await _close_session(session)
 
-    async def look(self, request: ObjectExistsRequest) -> bool | Cause:
+    async def object_exists(self, request: ObjectExistsRequest) -> bool | Cause:
         async def find(connection: Connection) -> bool:
             connector = await self._connector("s3")
             async with self._object_checks.setdefault(request.connection, asyncio.Semaphore(_MAX_OBJECT_CHECKS)):
@@ -71,7 +71,7 @@ class Outside:
 
         return await self._with_connection(request.connection, find)
 
-    async def hang_up(self, request: CloseStreamRequest) -> None:
+    async def close_stream(self, request: CloseStreamRequest) -> None:
         self._polling.pop(request.job, None)
         await _close_session(self._idle.pop(request.job, None))
 
@@ -91,9 +91,11 @@ class Outside:
         except ConnectorError as error:
             return connection.cause_of(error)
         except TimeoutError:
-            return connection.cause_of(ConnectorError("Unreachable", f"no response within {TIMEOUT} seconds"))
+            return connection.cause_of(ConnectorError(Reason.UNREACHABLE, f"no response within {TIMEOUT} seconds"))
         except Exception as error:  # libraries raise many kinds of error on a malformed response
-            return connection.cause_of(ConnectorError("RequestFailed", f"unexpected {type(error).__name__}", error))
+            return connection.cause_of(
+                ConnectorError(Reason.REQUEST_FAILED, f"unexpected {type(error).__name__}", error)
+            )
 
     async def _connector(self, extra: str) -> ModuleType:
         if extra not in self._connectors:
@@ -102,7 +104,7 @@ class Outside:
                     self._connectors[extra] = await in_thread(importlib.import_module, f"{__package__}.{extra}")
             except ImportError as error:
                 fix = f"install the operator with the extra '{extra}'"
-                raise ConnectorError("ExtraMissing", f"a library is missing: {fix}", error) from None
+                raise ConnectorError(Reason.EXTRA_MISSING, f"a library is missing: {fix}", error) from None
         return self._connectors[extra]
 
 
