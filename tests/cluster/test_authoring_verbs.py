@@ -101,7 +101,7 @@ def test_a_change_survives_a_status_write_but_never_overwrites_an_edit(new_works
     ns.api.call("PATCH", ns.path("twjob", "a") + "/status", {"status": {"schedule": "x"}}).raise_for_status()
     ns.patch("twjob", "b", owner="theirs")
 
-    assert changes.make() == [f"Job {ns.name}/b: it was edited since the diff was made; run this again"]
+    assert changes.apply() == [f"Job {ns.name}/b: it was edited since the diff was made; run this again"]
     assert [ns.get("twjob", name)["spec"]["owner"] for name in "ab"] == ["ours", "theirs"]
 
 

@@ -23,19 +23,19 @@ Count = Annotated[int, Field(ge=0)]
 
 _ZONE_PREFIX = re.compile(r"(?:CRON_)?TZ=(\S+)\s+(.*)", re.DOTALL)
 _EVERY = re.compile(r"@every\s+((?:\d{1,6}[hms])+)")
-_MOST_RETRIES, _MOST_AT_ONCE, _MOST_KEPT = 100, 128, 10_000
-_LEAST_DEADLINE = 10
-_OF_THE_OLD_OBJECT = ("kubectl.kubernetes.io/last-applied-configuration", "argocd.argoproj.io/tracking-id")
+_MAX_RETRIES, _MAX_CONCURRENCY, _MAX_KEPT = 100, 128, 10_000
+_MIN_DEADLINE = 10
+_DROPPED_ANNOTATIONS = ("kubectl.kubernetes.io/last-applied-configuration", "argocd.argoproj.io/tracking-id")
 _KUEUE = "kueue.x-k8s.io/"
 # Settings of a batch Job that need no note at these values, which a Job has anyway.
-_AS_WE_DO = {
+_EQUIVALENT_DEFAULTS = {
     "parallelism": 1,
     "completions": 1,
     "completionMode": "NonIndexed",
     "suspend": False,
     "manualSelector": False,
 }
-_INSTEAD = {
+_ALTERNATIVES = {
     "parallelism": "an attempt is one pod; split the work into nodes",
     "completions": "an attempt is one pod; split the work into nodes",
     "completionMode": "there is no JOB_COMPLETION_INDEX; give each node a parameter",
@@ -44,32 +44,32 @@ _INSTEAD = {
 }
 
 
-class _Open(Model):
+class _LenientModel(Model):
     model_config = ConfigDict(extra="allow")
 
 
-class _Labels(_Open):
+class _Labels(_LenientModel):
     labels: dict[str, str] = {}
     annotations: dict[str, str] = {}
 
 
-class _Pod(_Open):
+class _Pod(_LenientModel):
     metadata: Json = {}
     spec: Json
 
 
-class _Batch(_Open):
+class _Batch(_LenientModel):
     template: _Pod
     backoff_limit: Count = 6
     active_deadline_seconds: Count | None = None
 
 
-class _JobTemplate(_Open):
+class _JobTemplate(_LenientModel):
     metadata: _Labels = Field(default_factory=_Labels)
     spec: _Batch
 
 
-class _CronSpec(_Open):
+class _CronSpec(_LenientModel):
     schedule: str
     time_zone: str | None = None
     concurrency_policy: Literal["Allow", "Forbid", "Replace"] = "Allow"
@@ -80,7 +80,7 @@ class _CronSpec(_Open):
     job_template: _JobTemplate
 
 
-class _CronJob(_Open):
+class _CronJob(_LenientModel):
     metadata: Metadata
     spec: _CronSpec
 
@@ -108,9 +108,9 @@ class Conversion:
         self._left_out("", cron.model_extra)
         spec = {**self._times(cron, old), **self._overlap(cron), **self._work(cron.job_template)}
         _check(spec)
-        annotations = {key: value for key, value in (old.annotations or {}).items() if key not in _OF_THE_OLD_OBJECT}
+        annotations = {key: value for key, value in (old.annotations or {}).items() if key not in _DROPPED_ANNOTATIONS}
         metadata = {"name": old.name, "namespace": namespace, "labels": old.labels, "annotations": annotations}
-        return {"apiVersion": API_VERSION, "kind": kinds.JOB.name, "metadata": _present(metadata), "spec": spec}
+        return {"apiVersion": API_VERSION, "kind": kinds.JOB.name, "metadata": _without_empty(metadata), "spec": spec}
 
     def _times(self, cron: _CronSpec, metadata: Metadata) -> Json:
         expression, zone = cron.schedule.strip(), cron.time_zone
@@ -160,20 +160,22 @@ class Conversion:
             self.notes.append(
                 "suspend: on resuming, a CronJob makes up its last missed run; the Job waits for its next"
             )
-        # A CronJob that is held back starts only its latest run, once the way is clear.
-        spec |= {"concurrency": _MOST_AT_ONCE} if cron.concurrency_policy == "Allow" else {"crossCycle": "LatestOnly"}
+        # A CronJob that is held back starts only its latest run, once the earlier one has ended.
+        spec |= (
+            {"concurrency": _MAX_CONCURRENCY} if cron.concurrency_policy == "Allow" else {"crossCycle": "LatestOnly"}
+        )
         if cron.concurrency_policy == "Replace":
             self.notes.append(
                 "concurrencyPolicy: Replace is not carried over: the new period waits for the running one; "
                 "a timeout shorter than the interval stops it in time"
             )
         if (deadline := cron.starting_deadline_seconds) is not None:
-            spec["expireAfter"] = _duration(max(deadline, _LEAST_DEADLINE))
-            if deadline < _LEAST_DEADLINE:
-                self.notes.append(f"startingDeadlineSeconds: raised to {_LEAST_DEADLINE}, or runs could expire at once")
+            spec["expireAfter"] = _duration(max(deadline, _MIN_DEADLINE))
+            if deadline < _MIN_DEADLINE:
+                self.notes.append(f"startingDeadlineSeconds: raised to {_MIN_DEADLINE}, or runs could expire at once")
         spec["retention"] = {
-            "succeeded": self._capped("successfulJobsHistoryLimit", cron.successful_jobs_history_limit, _MOST_KEPT),
-            "failed": self._capped("failedJobsHistoryLimit", cron.failed_jobs_history_limit, _MOST_KEPT),
+            "succeeded": self._capped("successfulJobsHistoryLimit", cron.successful_jobs_history_limit, _MAX_KEPT),
+            "failed": self._capped("failedJobsHistoryLimit", cron.failed_jobs_history_limit, _MAX_KEPT),
         }
         return spec
 
@@ -183,7 +185,7 @@ class Conversion:
         in_place = pod.pop("restartPolicy", None) == "OnFailure"
         if batch.backoff_limit:
             spec["retry"] = {
-                "limit": self._capped("backoffLimit", batch.backoff_limit, _MOST_RETRIES),
+                "limit": self._capped("backoffLimit", batch.backoff_limit, _MAX_RETRIES),
                 "interval": "10s",
             }
             if batch.backoff_limit > 1:
@@ -197,22 +199,29 @@ class Conversion:
             metadata["labels"] = {**metadata.get("labels", {}), **queueing}
         if lost := sorted({*job.metadata.labels, *job.metadata.annotations} - {*queueing, *metadata.get("labels", ())}):
             self.notes.append(f"jobTemplate.metadata is not carried over: {', '.join(lost)}")
-        extra = {name: value for name, value in (batch.model_extra or {}).items() if _AS_WE_DO.get(name) != value}
+        extra = {
+            name: value for name, value in (batch.model_extra or {}).items() if _EQUIVALENT_DEFAULTS.get(name) != value
+        }
         self._left_out("jobTemplate.spec.", extra)
         self._left_out("jobTemplate.", job.model_extra)
-        return {**spec, "template": _present({"metadata": metadata, "spec": pod, **(batch.template.model_extra or {})})}
+        return {
+            **spec,
+            "template": _without_empty({"metadata": metadata, "spec": pod, **(batch.template.model_extra or {})}),
+        }
 
     def _left_out(self, path: str, fields: Json | None) -> None:
         for name in fields or ():
-            self.notes.append(f"{path}{name} is not carried over" + (f": {_INSTEAD[name]}" if name in _INSTEAD else ""))
+            self.notes.append(
+                f"{path}{name} is not carried over" + (f": {_ALTERNATIVES[name]}" if name in _ALTERNATIVES else "")
+            )
 
-    def _capped(self, name: str, value: int, most: int) -> int:
-        if value > most:
-            self.notes.append(f"{name}: lowered to the limit of {most}")
-        return min(value, most)
+    def _capped(self, name: str, value: int, maximum: int) -> int:
+        if value > maximum:
+            self.notes.append(f"{name}: lowered to the limit of {maximum}")
+        return min(value, maximum)
 
 
-def _present(fields: Json) -> Json:
+def _without_empty(fields: Json) -> Json:
     return {name: value for name, value in fields.items() if value}
 
 

@@ -32,7 +32,7 @@ class FileJobs(JobSource):
     def state(self) -> State:
         return self._files.state
 
-    def each(self, resource: Resource, keys: Iterable[Key]) -> dict[Key, Json]:
+    def find_existing(self, resource: Resource, keys: Iterable[Key]) -> dict[Key, Json]:
         found, wanted = self._files.found, set(keys)
         named = {
             (str(metadata.get("namespace") or self._files.namespace or "default"), str(metadata.get("name"))): body
@@ -58,7 +58,7 @@ class FileChanges:
         for file in self._files:
             yield from diff_lines(file.path, file.before.decode(file.encoding), file.after)
 
-    def make(self) -> list[str]:
+    def apply(self) -> list[str]:
         return [f"{file.path}: {failure}" for file in self._files if (failure := file.write())]
 
 
@@ -86,7 +86,7 @@ class _File:
         return cls(path, encoding, data, after)
 
     def write(self) -> str | None:
-        """Whole or not at all."""
+        """Replaces the file atomically. Returns the error, if there is one."""
         target = Path(self.path).resolve()
         try:
             if target.read_bytes() != self.before:

@@ -8,7 +8,7 @@ from tidewheel.api.base import Json
 from tidewheel.api.dependency import Dependency
 from tidewheel.engine import Job, may_depend
 
-_DEEPEST_INDENT = 40  # levels; a long chain would otherwise be mostly spaces
+_MAX_INDENT = 40  # levels; a long chain would otherwise be mostly spaces
 
 
 class Edge(NamedTuple):
@@ -88,7 +88,7 @@ class Graph:
                 shown.add(job)
                 for edge in reversed(edges):
                     fork, stem = ("└── ", "    ") if edge is edges[-1] else ("├── ", "│   ")
-                    deeper = (indent + stem)[: 4 * _DEEPEST_INDENT]
+                    deeper = (indent + stem)[: 4 * _MAX_INDENT]
                     pending.append((edge.dependant, indent + fork, deeper, f" [{edge.label}]"))
 
     def mermaid(self) -> Iterator[str]:

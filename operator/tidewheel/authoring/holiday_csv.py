@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tidewheel.api.base import Invalid
+from tidewheel.authoring.date_formats import dates_in, order_shown_by, read_date, tidy
 from tidewheel.authoring.holiday_list import WORKDAY, Entry
-from tidewheel.authoring.written_dates import dates_in, order_shown_by, read_date, tidy
 
 _REASON = "InvalidHolidayList"
 # Headers, in lower case and without spaces or punctuation.
@@ -86,7 +86,7 @@ class CsvReader:
         start = next((index for index, row in enumerate(rows) if row.date_columns), None)
         if start is None:
             raise Invalid(_REASON, "holds no date; write one such as 2027-01-05 on each line")
-        # What stands above the first date is a header or a title, unless it is a date gone wrong.
+        # What stands above the first date is a header or a title, unless it is a malformed date.
         column = rows[start].date_columns[0]
         while start and re.match(r"\d+[-./]\w+[-./]|\d\d?[-./]\d", rows[start - 1].cell(column)):
             start -= 1

@@ -35,8 +35,8 @@ class Edit:
 class Changes(Protocol):
     def diff(self) -> Iterator[str]: ...
 
-    def make(self) -> list[str]:
-        """Returns what went wrong."""
+    def apply(self) -> list[str]:
+        """Returns a message for each change that failed."""
 
 
 class JobSource(ABC):
@@ -48,7 +48,7 @@ class JobSource(ABC):
     def state(self) -> State: ...
 
     @abstractmethod
-    def each(self, resource: Resource, keys: Iterable[Key]) -> dict[Key, Json]:
+    def find_existing(self, resource: Resource, keys: Iterable[Key]) -> dict[Key, Json]:
         """Those of these objects that exist."""
 
     @abstractmethod

@@ -52,7 +52,7 @@ class Cluster:
 
         return self.use(read)
 
-    def each(self, resource: Resource, keys: Iterable[Key]) -> dict[Key, Json]:
+    def find_existing(self, resource: Resource, keys: Iterable[Key]) -> dict[Key, Json]:
         """Those of these objects that exist."""
         return self.use(lambda client, _namespace: _existing(client, resource, keys))
 

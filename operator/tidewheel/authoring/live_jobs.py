@@ -29,8 +29,8 @@ class LiveJobs(JobSource):
     def state(self) -> State:
         return load_objects(self.bodies, time.time())
 
-    def each(self, resource: Resource, keys: Iterable[Key]) -> dict[Key, Json]:
-        return self._cluster.each(resource, keys)
+    def find_existing(self, resource: Resource, keys: Iterable[Key]) -> dict[Key, Json]:
+        return self._cluster.find_existing(resource, keys)
 
     def changes(self, edits: Sequence[Edit]) -> "LiveChanges":
         return LiveChanges(self._cluster, edits)
@@ -45,7 +45,7 @@ class LiveChanges:
         for edit in self.edits:
             yield from diff_lines(edit.name, dump_yaml([{"spec": edit.body["spec"]}]), dump_yaml([{"spec": edit.spec}]))
 
-    def make(self) -> list[str]:
+    def apply(self) -> list[str]:
         async def patch_all(client: Client, _namespace: str) -> list[str]:
             pending, failures = iter(self.edits), []
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from tidewheel.api.base import Json
 from tidewheel.api.manifests import read_text
-from tidewheel.authoring.settings import containers, objects
+from tidewheel.authoring.job_settings import containers, objects
 from tidewheel.ports.requests import Key, Resource
 
 CONFIG_MAPS = Resource("v1", "configmaps", "ConfigMap")
@@ -24,12 +24,12 @@ _STATEMENT = re.compile(
 _HERE_DOCUMENT = re.compile(r"<<-?\s*(['\"]?)(\w+)\1[^\n]*\n(.*?)^\s*\2\s*$", re.DOTALL | re.MULTILINE)
 _VARIABLE = re.compile(r"\{\{.*?\}\}|\$\{(?:\w+:(?=\w))?(\w+)[^}]*\}|\$\((\w+)\)|\$([A-Za-z_]\w*)")
 _OPTION = re.compile(r"^--?[\w-]+=")
-_VARYING = "_x_"  # stands for what differs from run to run, also within a table's name
-_DEEPEST_QUOTING = 3
+_PLACEHOLDER = "_x_"  # stands for what differs from run to run, also within a table's name
+_MAX_QUOTING_DEPTH = 3
 
 
 @dataclass
-class Library:
+class SqlSources:
     """Where SQL is kept outside Jobs."""
 
     config_maps: Mapping[Key, Json]
@@ -50,7 +50,7 @@ class Library:
             for container in (container for work in works for container in containers(work)):
                 texts += (word for name in ("command", "args") for word in _words(container.get(name)))
             for text in texts:
-                yield from self._within(_filled(text, variables), variables, mounted, _DEEPEST_QUOTING)
+                yield from self._within(_substitute(text, variables), variables, mounted, _MAX_QUOTING_DEPTH)
 
     def _data(self, namespace: str, name: object) -> dict[str, str]:
         data = self.config_maps.get((namespace, str(name)), {}).get("data")
@@ -77,9 +77,9 @@ class Library:
             if (content := self._file(text.strip(), mounted)) is None:
                 return
             if text.strip().endswith(".sql"):
-                yield _filled(content, variables)
+                yield _substitute(content, variables)
             elif depth:
-                yield from self._within(_filled(content, variables), variables, mounted, depth - 1)
+                yield from self._within(_substitute(content, variables), variables, mounted, depth - 1)
         elif depth:
             documents = [found[3] for found in _HERE_DOCUMENT.finditer(text)]
             for word in (*documents, *_shell_words(_HERE_DOCUMENT.sub("\n", text))):
@@ -129,11 +129,11 @@ def _shell_words(script: str) -> list[str]:
     return words
 
 
-def _filled(text: str, variables: dict[str, str]) -> str:
+def _substitute(text: str, variables: dict[str, str]) -> str:
     """Puts in the variables that are one fixed word, such as a schema's name."""
 
     def value(found: re.Match[str]) -> str:
         fixed = variables.get(found[1] or found[2] or found[3] or "", "")
-        return fixed if re.fullmatch(r"[\w./-]+", fixed) else _VARYING
+        return fixed if re.fullmatch(r"[\w./-]+", fixed) else _PLACEHOLDER
 
     return _VARIABLE.sub(value, text)

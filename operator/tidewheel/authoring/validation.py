@@ -25,7 +25,7 @@ from tidewheel.engine import (
 )
 from tidewheel.periods.clock import parse_bound, zone
 
-_MOST_SUGGESTIONS = 50  # each compares a name with all the others
+_MAX_SUGGESTIONS = 50  # each compares a name with all the others
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class _Validation:
         self.allow_missing = allow_missing
         # An object that was refused has its own problem, and is not missing.
         self.written = {each.subject for each in files.found.objects} | {each.subject for each in files.found.problems}
-        self.suggestions_left = _MOST_SUGGESTIONS
+        self.suggestions_left = _MAX_SUGGESTIONS
 
     def report(self) -> Report:
         checks: dict[kinds.Kind, Callable[[Manifest], Iterator[str]]] = {
@@ -105,7 +105,7 @@ class _Validation:
             if job.spec and job.spec.schedule is None:
                 yield f"jobs: Job {job.name} has no schedule, so no periods; create a JobInstance to run it"
         scheduled = [job for job in jobs if job.record.timetable]
-        planning = plan_backfill(spec, scheduled or [_stand_in()], self.now)
+        planning = plan_backfill(spec, scheduled or [_placeholder_job()], self.now)
         try:
             while True:
                 next(planning)
@@ -132,7 +132,7 @@ class _Validation:
 
 
 def _problem_among_files(job: Job) -> Cause | None:
-    """Leaves out the references that lead nowhere or to a broken object, so that they hide nothing behind them."""
+    """Ignores references to missing or invalid objects, which would otherwise hide the Job's other problems."""
     usable = [upstream.exists and upstream.spec_problem is None for upstream in job.upstreams]
     if job.spec is None or (all(usable) and (job.calendar is None or job.days)):
         return problem_in_files(job)
@@ -143,6 +143,6 @@ def _problem_among_files(job: Job) -> Cause | None:
     return problem_in_files(rest)
 
 
-def _stand_in() -> Job:
-    """Lets the ranges of a Backfill be checked when its Jobs are not at hand."""
+def _placeholder_job() -> Job:
+    """Lets the ranges of a Backfill be checked when its Jobs are not among the files."""
     return load_job_spec({"schedule": {"monthly": {"days": [1]}}, "container": {"image": "none"}})

@@ -57,12 +57,12 @@ def command(
       tidewheel backfill orders --from 2026-12-24 --downstream --existing Rerun --dry-run
       tidewheel backfill -l team=sales --from 2027-01-01 --to 2027-01-04 --yes --no-wait
     """
-    from tidewheel.cli.oncall import backfilling
-    from tidewheel.cli.oncall.session import Choice, run, time_limit
+    from tidewheel.cli.oncall import backfill_steps
+    from tidewheel.cli.oncall.session import Targets, run, time_limit
     from tidewheel.cli.output import print_data
 
-    where, choice = arguments.Where(namespace, context, kubeconfig), Choice(names, selector)
-    choice.check(where)
+    flags, targets = arguments.ClusterFlags(namespace, context, kubeconfig), Targets(names, selector)
+    targets.check(flags)
     limit = time_limit(timeout, wait)
     fields = {
         "ranges": [{"from": first, "to": last or first}],
@@ -75,12 +75,12 @@ def command(
         "ignoreDependencies": ignore_dependencies,
         "ignoreObjects": ignore_objects,
     }
-    spec, preview = run(where, lambda session: backfilling.previewed(session, choice, fields, output))
+    spec, preview = run(flags, lambda session: backfill_steps.build_and_preview(session, targets, fields, output))
     if dry_run or not preview["toRun"]:
         if output:
             print_data(preview, output)
         return
     if not yes:
-        backfilling.agree(preview)
-    if not run(where, lambda session: backfilling.create(session, spec, name, output, wait, limit)):
+        backfill_steps.ask_to_proceed(preview)
+    if not run(flags, lambda session: backfill_steps.create(session, spec, name, output, wait, limit)):
         raise typer.Exit(1)

@@ -19,7 +19,7 @@ from tidewheel.api.problems import explain
 from tidewheel.authoring.holiday_csv import CsvReader
 from tidewheel.authoring.holiday_list import Entry, spans
 from tidewheel.cli import options
-from tidewheel.cli.output import print_manifests, remark
+from tidewheel.cli.output import print_manifests, print_stderr
 from tidewheel.periods import clock
 from tidewheel.periods.calendar import WorkCalendar
 
@@ -92,7 +92,7 @@ def import_(
     except Invalid as error:
         raise Invalid(error.reason, f"{display_name(path)}: {error.message}") from None
     for note in dict.fromkeys(reader.notes):
-        remark(f"note: {note}")
+        print_stderr(f"note: {note}")
     worked = {entry for entry in entries if entry.is_workday or _holds(entry, workday)}
     spec = {
         "workweek": workweek and [day.strip() for day in workweek.split(",")],

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tidewheel.api.base import Json
-from tidewheel.authoring.settings import JOB_FIELDS, NODE_FIELDS, Settings
+from tidewheel.authoring.job_settings import JOB_FIELDS, NODE_FIELDS, JobSettings
 from tidewheel.cli import options
-from tidewheel.cli.editing import Yes, offer
-from tidewheel.cli.output import remark
-from tidewheel.cli.sources import JobNames, jobs_from, pair
+from tidewheel.cli.apply_edits import Yes, confirm_and_apply
+from tidewheel.cli.inputs import JobNames, jobs_from, parse_pair
+from tidewheel.cli.output import print_stderr
 
 if TYPE_CHECKING:
     from tidewheel.authoring.job_source import Edit, JobSource
@@ -93,14 +93,14 @@ def command(
         deadline=deadline,
         expireAfter=expire_after,
     )
-    settings = Settings(
+    settings = JobSettings(
         fields=fields,
         retry=_given(limit=retries, interval=retry_interval, onTimeout=retry_on_timeout),
         unset=unset or [],
         service_account=service_account,
         on_upstream_failure=on_upstream_failure and on_upstream_failure.value,
-        group_swaps=dict(pair(text, "--swap-task-group", "OLD=NEW") for text in swap_task_group or ()),
-        value_swaps=dict(pair(text, "--swap-value", "OLD=NEW") for text in swap_value or ()),
+        group_swaps=dict(parse_pair(text, "--swap-task-group", "OLD=NEW") for text in swap_task_group or ()),
+        value_swaps=dict(parse_pair(text, "--swap-value", "OLD=NEW") for text in swap_value or ()),
         variables=variable or [],
     )
     _check_usage(settings)
@@ -110,17 +110,17 @@ def command(
         specs = ((body, settings.applied_to(body["spec"])) for body in source.select(names, selector))
         edits = [Edit(body, spec) for body, spec in specs if spec != body["spec"]]
         _note_missing_groups(source, edits)
-        offer(source, edits, yes=yes, dry_run=dry_run)
+        confirm_and_apply(source, edits, yes=yes, dry_run=dry_run)
 
 
 def _given(**values: object) -> Json:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _check_usage(settings: Settings) -> None:
+def _check_usage(settings: JobSettings) -> None:
     if settings.variables and not settings.value_swaps:
         raise typer.BadParameter("it needs --swap-value", param_hint="--variable")
-    if settings == Settings():
+    if settings == JobSettings():
         raise typer.BadParameter("give a setting to change; see --help")
     if settings.group_swaps and "taskGroup" in settings.fields:
         raise typer.BadParameter("give either it or --swap-task-group", param_hint="--task-group")
@@ -142,5 +142,5 @@ def _note_missing_groups(source: "JobSource", edits: list["Edit"]) -> None:
         for each in edits
         for name in groups(each.spec) - groups(each.body["spec"])
     }
-    for key in sorted(new - source.each(TASK_GROUPS, new).keys()) if new else ():
-        remark(f"note: found no TaskGroup {'/'.join(key)}; while it is missing, the nodes that name it wait")
+    for key in sorted(new - source.find_existing(TASK_GROUPS, new).keys()) if new else ():
+        print_stderr(f"note: found no TaskGroup {'/'.join(key)}; while it is missing, the nodes that name it wait")

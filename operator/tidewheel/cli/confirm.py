@@ -26,9 +26,9 @@ def command(
       tidewheel confirm payout-20270105-0900 --wait
       tidewheel confirm -l team=finance --dry-run
     """
-    from tidewheel.cli.oncall import acting
-    from tidewheel.cli.oncall.session import Choice
+    from tidewheel.cli.oncall import write_verbs
+    from tidewheel.cli.oncall.session import Targets
 
-    where = arguments.Where(namespace, context, kubeconfig, all_namespaces)
-    order = acting.Order(where, Choice(names, selector, phases), output, dry_run, wait, timeout)
-    acting.steer(order, acting.CONFIRM)
+    flags = arguments.ClusterFlags(namespace, context, kubeconfig, all_namespaces)
+    invocation = write_verbs.Invocation(flags, Targets(names, selector, phases), output, dry_run, wait, timeout)
+    write_verbs.steer(invocation, write_verbs.CONFIRM)

@@ -33,16 +33,16 @@ def command(
     import signal
 
     from tidewheel.cli.oncall.session import Session, run
-    from tidewheel.cli.output import remark
+    from tidewheel.cli.output import print_stderr
     from tidewheel.console.server import serving
 
     async def serve(session: Session) -> None:
         stopped = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: asyncio.get_running_loop().call_soon_threadsafe(stopped.set))
-        async with serving(session.cluster, session.namespace, port, session.where.flags) as address:
-            remark("The console is at this address, which lets anyone who has it act as you. Ctrl-C stops it.")
+        async with serving(session.cluster, session.namespace, port, session.flags.as_arguments) as address:
+            print_stderr("The console is at this address, which lets anyone who has it act as you. Ctrl-C stops it.")
             print(address, flush=True)
             await stopped.wait()
 
-    run(arguments.Where(namespace, context, kubeconfig, all_namespaces), serve)
+    run(arguments.ClusterFlags(namespace, context, kubeconfig, all_namespaces), serve)

@@ -9,8 +9,8 @@ from tidewheel.api import manifests
 from tidewheel.api.base import Invalid
 from tidewheel.api.problems import Problem
 from tidewheel.cli import options
-from tidewheel.cli.output import print_manifests, remark
-from tidewheel.cli.sources import counted, despite, required
+from tidewheel.cli.inputs import pluralize, reporting_errors, required_paths
+from tidewheel.cli.output import print_manifests, print_stderr
 
 
 def command(
@@ -34,7 +34,7 @@ def command(
     """
     from tidewheel.authoring.cronjobs import Conversion, is_cronjob
 
-    found = manifests.read(required(paths))
+    found = manifests.read(required_paths(paths))
     cronjobs = [(source, body) for source, body in found.others if is_cronjob(body)]
     jobs, problems = [], found.problems
     for source, body in cronjobs:
@@ -47,13 +47,13 @@ def command(
             problems.append(Problem(source, subject, error.message))
             continue
         for note in conversion.notes:
-            remark(f"note: {subject}: {note}")
+            print_stderr(f"note: {subject}: {note}")
     others = [each.body for each in found.objects] + [body for _, body in found.others if not is_cronjob(body)]
     if others:
         kinds = sorted({f"{body['apiVersion']} {body['kind']}" for body in others})
-        remark(f"note: {counted(len(others), 'object')} of other kinds left out: {', '.join(kinds)}")
+        print_stderr(f"note: {pluralize(len(others), 'object')} of other kinds left out: {', '.join(kinds)}")
     if not cronjobs and not problems:
         raise Invalid("NotFound", "the files hold no batch/v1 CronJob")
-    with despite(problems):
+    with reporting_errors(problems):
         if jobs:
             print_manifests(jobs, output)

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from tidewheel.cli import options
+from tidewheel.cli.inputs import JobNames, jobs_from
 from tidewheel.cli.output import print_data, printable
-from tidewheel.cli.sources import JobNames, jobs_from
 
 
 class Drawing(StrEnum):

@@ -9,9 +9,9 @@ import typer
 
 from tidewheel.api.base import Json
 from tidewheel.cli import options
-from tidewheel.cli.editing import Yes, offer
-from tidewheel.cli.output import print_data, print_table, remark
-from tidewheel.cli.sources import JobNames, counted, jobs_from
+from tidewheel.cli.apply_edits import Yes, confirm_and_apply
+from tidewheel.cli.inputs import JobNames, jobs_from, pluralize
+from tidewheel.cli.output import print_data, print_stderr, print_table
 
 
 def command(
@@ -50,24 +50,26 @@ def command(
         raise typer.BadParameter("--add prints a diff", param_hint="-o")
     if yes and not add:
         raise typer.BadParameter("it needs --add", param_hint="--yes")
-    from tidewheel.authoring.inference import Inference
+    from tidewheel.authoring.dependency_inference import Inference
     from tidewheel.authoring.job_source import Edit
-    from tidewheel.authoring.sql_sources import CONFIG_MAPS, Library, config_maps_of
+    from tidewheel.authoring.sql_sources import CONFIG_MAPS, SqlSources, config_maps_of
     from tidewheel.ports.requests import Key, key_of
 
     with jobs_from(paths, namespace, all_namespaces, kubeconfig, context) as source:
         chosen = source.select(names, selector)
         wanted = {(key_of(body)[0], name) for body in source.bodies for name in config_maps_of(body["spec"])}
         files = sorted({file.resolve() for folder in folders or () for file in folder.rglob("*.sql")})
-        inference = Inference(source.state, source.bodies, Library(source.each(CONFIG_MAPS, wanted), files), dialect)
+        inference = Inference(
+            source.state, source.bodies, SqlSources(source.find_existing(CONFIG_MAPS, wanted), files), dialect
+        )
         proposals = inference.proposals(chosen, time.time())
         for note in inference.notes:
-            remark(f"note: {note}")
+            print_stderr(f"note: {note}")
         if output:
             print_data([proposal.as_json() for proposal in proposals], output)
         elif not proposals:
-            found = f"found SQL in {inference.jobs_with_sql:,} of {counted(len(source.bodies), 'Job')}"
-            remark(f"no dependency to propose; {found}")
+            found = f"found SQL in {inference.jobs_with_sql:,} of {pluralize(len(source.bodies), 'Job')}"
+            print_stderr(f"no dependency to propose; {found}")
         else:
             rows = [
                 (*p.job.key, p.upstream.name_seen_from(p.job), ", ".join(p.tables), "; ".join(p.obstacles) or "-")
@@ -83,4 +85,4 @@ def command(
                 for body in chosen
                 if (new := added[key_of(body)])
             ]
-            offer(source, edits, yes=yes)
+            confirm_and_apply(source, edits, yes=yes)

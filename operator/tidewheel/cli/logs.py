@@ -34,6 +34,6 @@ def command(
     from tidewheel.cli.oncall.logs import Logs
     from tidewheel.cli.oncall.session import run
 
-    where = arguments.Where(namespace, context, kubeconfig)
+    flags = arguments.ClusterFlags(namespace, context, kubeconfig)
     logs = Logs(node, run_number, attempt, container, tail, follow)
-    run(where, lambda session: logs.print(session, name))
+    run(flags, lambda session: logs.print(session, name))

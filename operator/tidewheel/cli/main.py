@@ -96,7 +96,7 @@ def _tidewheel(
 
 
 def main() -> None:
-    # At the usual threshold, walking objects that stay takes longer than reading 10,000 Jobs.
+    # At the default threshold, garbage collection takes longer than reading 10,000 Jobs.
     gc.set_threshold(200_000, 50)
     try:
         try:
@@ -109,9 +109,9 @@ def main() -> None:
         sys.exit(1)
     except Exception as error:
         from tidewheel.api.base import Invalid  # pydantic is too slow to import for --help
-        from tidewheel.cli.output import remark
+        from tidewheel.cli.output import print_stderr
 
         if not isinstance(error, Invalid):
             raise
-        remark(f"error: {error.message}")
+        print_stderr(f"error: {error.message}")
         sys.exit(1)

@@ -67,5 +67,5 @@ def print_manifests(manifests: Sequence[Any], output: Format | None = None) -> N
         sys.stdout.write(dump_yaml(manifests))
 
 
-def remark(text: str) -> None:
+def print_stderr(text: str) -> None:
     print(printable(text), file=sys.stderr)

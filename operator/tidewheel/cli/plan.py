@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from tidewheel.cli import options
-from tidewheel.cli.sources import reading
+from tidewheel.cli.inputs import read_files
 
 
 class By(StrEnum):
@@ -62,7 +62,7 @@ def command(
 
     listing = Listing(first, last, month, calendar, by is By.DATA_DATE, suppose or [], output, live=not paths)
     if paths:
-        with reading(paths, namespace) as files:
+        with read_files(paths, namespace) as files:
             listing.show(files.job(job))
     else:
         from tidewheel.authoring.live import Cluster

@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.text import Text
 
 from tidewheel.api.calendar import WEEKDAYS
+from tidewheel.cli.inputs import pluralize
 from tidewheel.cli.output import printable
-from tidewheel.cli.sources import counted
 from tidewheel.engine import UNKNOWN_MODE, PlannedPeriod
 from tidewheel.periods.clock import first_day_of, month_of
 
@@ -36,7 +36,7 @@ def print_calendar(rows: Iterable[PlannedPeriod], first: date, last: date, by_da
         lines.append(Text())
     for (mode, cause), count in sorted(causes.items(), key=lambda item: (list(_MARKS).index(item[0][0]), -item[1])):
         by = f", by {printable(cause)}" if cause else ""
-        lines.append(Text.assemble(_MARKS[mode], f"  {mode}{by}: {counted(count, 'period')}"))
+        lines.append(Text.assemble(_MARKS[mode], f"  {mode}{by}: {pluralize(count, 'period')}"))
     lines.append(Text.assemble((".", "dim"), "  no period"))
     console = Console(highlight=False, soft_wrap=True)
     for line in lines:

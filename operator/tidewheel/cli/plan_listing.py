@@ -12,10 +12,10 @@ import orjson
 import typer
 
 from tidewheel.api.base import Invalid, Json
+from tidewheel.cli.inputs import assumed_outputs, pluralize
 from tidewheel.cli.options import Format
-from tidewheel.cli.output import print_data, print_table, remark
+from tidewheel.cli.output import print_data, print_stderr, print_table
 from tidewheel.cli.plan_calendar import print_calendar
-from tidewheel.cli.sources import counted, supposed_outputs
 from tidewheel.engine import (
     Job,
     PlannedPeriod,
@@ -41,19 +41,19 @@ class Listing:
     month: str | None
     calendar: bool
     by_data_date: bool
-    supposed: list[str]
+    assumed: list[str]
     output: Format | None
     live: bool
 
     def show(self, job: Job) -> None:
         timetable, upstreams = timetable_of(job), {upstream.name for upstream in job.upstreams}
         whose = f"an upstream; {job.name} has {', '.join(sorted(upstreams)) or 'none'}"
-        outputs = supposed_outputs(self.supposed, upstreams, whose)
+        outputs = assumed_outputs(self.assumed, upstreams, whose)
         lo, hi = self._range(job, timetable)
         for text in _remarks(job, outputs):
-            remark(f"note: {text}")
-        findings = _Findings()
-        rows = findings.watch(planned_periods(job, lo, hi, outputs))
+            print_stderr(f"note: {text}")
+        warnings = _PlanWarnings()
+        rows = warnings.collect(planned_periods(job, lo, hi, outputs))
         if self.calendar:
             shift = timedelta(days=self.by_data_date)
             days = [local_date(bound, timetable.zone) - shift for bound in (lo, hi)]
@@ -64,7 +64,7 @@ class Listing:
             print_data([row.as_json() for row in rows], self.output)
         else:
             _print_table(rows, self.live)
-        findings.tell()
+        warnings.print()
 
     def _range(self, job: Job, timetable: Timetable) -> tuple[int, int]:
         now, first, last = int(time.time()), self.first, self.last
@@ -108,15 +108,15 @@ def _remarks(job: Job, outputs: dict[str, Json]) -> Iterator[str]:
         yield f"rules read the results of {name}, which are unknown until it has run; try --suppose {name}.KEY=VALUE"
 
 
-class _Findings:
-    """What the rows have no field for, told once after them."""
+class _PlanWarnings:
+    """Collects the problems that the table has no column for, to print them once after it."""
 
     def __init__(self) -> None:
         self.listed = 0
         self.canceled: list[PlannedPeriod] = []
         self.failing: list[PlannedPeriod] = []
 
-    def watch(self, rows: Iterable[PlannedPeriod]) -> Iterator[PlannedPeriod]:
+    def collect(self, rows: Iterable[PlannedPeriod]) -> Iterator[PlannedPeriod]:
         for self.listed, row in enumerate(rows, 1):
             if row.canceled_by:
                 self.canceled.append(row)
@@ -124,18 +124,20 @@ class _Findings:
                 self.failing.append(row)
             yield row
 
-    def tell(self) -> None:
+    def print(self) -> None:
         sys.stdout.flush()
         if not self.listed:
-            remark("note: there is no period in this range")
+            print_stderr("note: there is no period in this range")
         if self.canceled and (upstream := self.canceled[0].canceled_by):
-            remark(
-                f"note: {counted(len(self.canceled), 'period')} would be canceled, first {self.canceled[0].instance}: "
-                f"{upstream.name} has no period in its Traditional window"
+            print_stderr(
+                f"note: {pluralize(len(self.canceled), 'period')} would be canceled, "
+                f"first {self.canceled[0].instance}: {upstream.name} has no period in its Traditional window"
             )
         if self.failing:
             row = self.failing[0]
-            remark(f"error: {counted(len(self.failing), 'period')} would fail, first {row.instance}: {row.error}")
+            print_stderr(
+                f"error: {pluralize(len(self.failing), 'period')} would fail, first {row.instance}: {row.error}"
+            )
             raise typer.Exit(1)
 
 

@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from tidewheel.api.base import Invalid
+from tidewheel.cli.finalizers import release
 from tidewheel.cli.options import AllNamespaces, Context, Kubeconfig
-from tidewheel.cli.releasing import release
 from tidewheel.controller.lease import Lease
 from tidewheel.kube.client import Client, connect
 
@@ -57,7 +57,7 @@ def command(
 
 @asynccontextmanager
 async def _holding(client: Client, name: str) -> AsyncIterator[None]:
-    """Whoever holds the lease knows that no operator writes."""
+    """Holds the operator's lease, so that no operator writes meanwhile."""
     namespace, _, short_name = name.partition("/")
     lease = Lease(client, (namespace, short_name), f"release-{secrets.token_hex(4)}")
     try:

@@ -41,11 +41,13 @@ def command(
       tidewheel rerun etl-20270105-0200 --from-node load
       tidewheel rerun -l team=sales --dry-run
     """
-    from tidewheel.cli.oncall import acting
-    from tidewheel.cli.oncall.session import Choice
+    from tidewheel.cli.oncall import write_verbs
+    from tidewheel.cli.oncall.session import Targets
     from tidewheel.operations.steering import RunOptions
 
-    where = arguments.Where(namespace, context, kubeconfig, all_namespaces)
-    order = acting.Order(where, Choice(names, selector, phases), output, dry_run, wait, timeout)
+    flags = arguments.ClusterFlags(namespace, context, kubeconfig, all_namespaces)
+    invocation = write_verbs.Invocation(flags, Targets(names, selector, phases), output, dry_run, wait, timeout)
     values = arguments.parameters_of(parameters)
-    acting.rerun(order, RunOptions(values, skip_nodes or [], from_node, ignore_dependencies, priority), downstream)
+    write_verbs.rerun(
+        invocation, RunOptions(values, skip_nodes or [], from_node, ignore_dependencies, priority), downstream
+    )

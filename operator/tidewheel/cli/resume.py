@@ -21,8 +21,8 @@ def command(
       tidewheel resume daily-sales
       tidewheel resume -l team=sales -A
     """
-    from tidewheel.cli.oncall import acting
-    from tidewheel.cli.oncall.session import Choice
+    from tidewheel.cli.oncall import write_verbs
+    from tidewheel.cli.oncall.session import Targets
 
-    where = arguments.Where(namespace, context, kubeconfig, all_namespaces)
-    acting.set_suspended(acting.Order(where, Choice(names, selector), output, dry_run), False)
+    flags = arguments.ClusterFlags(namespace, context, kubeconfig, all_namespaces)
+    write_verbs.set_suspended(write_verbs.Invocation(flags, Targets(names, selector), output, dry_run), False)

@@ -35,10 +35,12 @@ def command(
       tidewheel run daily-sales --wait
       tidewheel run daily-sales --plan-time 2027-01-05 -p REGION=emea
     """
-    from tidewheel.cli.oncall import acting
-    from tidewheel.cli.oncall.session import Choice
+    from tidewheel.cli.oncall import write_verbs
+    from tidewheel.cli.oncall.session import Targets
     from tidewheel.operations.steering import RunOptions
 
-    where = arguments.Where(namespace, context, kubeconfig, all_namespaces)
-    order = acting.Order(where, Choice(names, selector), output, dry_run, wait, timeout)
-    acting.start(order, RunOptions(arguments.parameters_of(parameters), skip_nodes or [], priority=priority), plan_time)
+    flags = arguments.ClusterFlags(namespace, context, kubeconfig, all_namespaces)
+    invocation = write_verbs.Invocation(flags, Targets(names, selector), output, dry_run, wait, timeout)
+    write_verbs.start(
+        invocation, RunOptions(arguments.parameters_of(parameters), skip_nodes or [], priority=priority), plan_time
+    )

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from tidewheel.cli import options
-from tidewheel.cli.sources import reading, required, supposed_outputs
+from tidewheel.cli.inputs import assumed_outputs, read_files, required_paths
 
 _DELAY = "[PATTERN=]DURATION"
 
@@ -58,8 +58,8 @@ def command(
     """
     from tidewheel.cli import simulate_input, simulate_report
 
-    supposed = simulate_input.suppositions(duration, fail, confirm_after, rerun_after, object_after)
-    with reading(required(paths), namespace) as files:
-        supposed.outputs.update(supposed_outputs(suppose or [], {job.name for job in files.jobs}, "a Job in the files"))
+    assumed = simulate_input.assumptions(duration, fail, confirm_after, rerun_after, object_after)
+    with read_files(required_paths(paths), namespace) as files:
+        assumed.outputs.update(assumed_outputs(suppose or [], {job.name for job in files.jobs}, "a Job in the files"))
         span = simulate_input.span(files, first, last, time_zone)
-        simulate_report.show(files, span, supposed, output, check=check)
+        simulate_report.show(files, span, assumed, output, check=check)

@@ -1,4 +1,4 @@
-"""What `simulate` is told on the command line."""
+"""Parses the options of `tidewheel simulate`."""
 
 import math
 import time
@@ -13,7 +13,7 @@ from tidewheel.api.base import Invalid
 from tidewheel.api.values import Duration, parse_duration
 from tidewheel.authoring.files import Files
 from tidewheel.periods.clock import DAY, parse_bound, zone
-from tidewheel.simulator.suppositions import Rules, Suppositions, Value
+from tidewheel.simulator.assumptions import Assumptions, Value, ValuesByPattern
 
 _DURATION: TypeAdapter[str] = TypeAdapter(Duration)
 
@@ -27,31 +27,31 @@ class Span(NamedTuple):
 def span(files: Files, first: str | None, last: str | None, zone_name: str | None) -> Span:
     zones = {job.record.timetable.zone for job in files.state.jobs.values() if job.record.timetable}
     shared = zones.pop() if len(zones) == 1 else zone("UTC")
-    local = _told_as("--time-zone", lambda: zone(zone_name)) if zone_name else shared
-    lo = _told_as("--from", lambda: parse_bound(first, local, end=False)) if first else int(time.time())
-    hi = _told_as("--to", lambda: parse_bound(last, local, end=True)) if last else lo + DAY - 1
+    local = _for_option("--time-zone", lambda: zone(zone_name)) if zone_name else shared
+    lo = _for_option("--from", lambda: parse_bound(first, local, end=False)) if first else int(time.time())
+    hi = _for_option("--to", lambda: parse_bound(last, local, end=True)) if last else lo + DAY - 1
     if lo > hi:
         raise Invalid("InvalidRange", f"--to is before {'--from; swap them' if first else 'now; give --from too'}")
     return Span(lo, hi, local)
 
 
-def _told_as(option: str, read: Callable[[], Value]) -> Value:
+def _for_option(option: str, read: Callable[[], Value]) -> Value:
     try:
         return read()
     except Invalid as error:
         raise Invalid(error.reason, f"{option}: {error.message.removeprefix('timeZone: ')}") from None
 
 
-def suppositions(
+def assumptions(
     duration: list[str] | None,
     fail: list[str] | None,
     confirm_after: list[str] | None,
     rerun_after: list[str] | None,
     object_after: list[str] | None,
-) -> Suppositions:
-    return Suppositions(
+) -> Assumptions:
+    return Assumptions(
         duration=_delays("--duration", duration, 60, may_be_never=False),
-        failing_attempts=Rules(0, [_failure(text) for text in fail or ()]),
+        failing_attempts=ValuesByPattern(0, [_failure(text) for text in fail or ()]),
         confirm_after=_delays("--confirm-after", confirm_after, 0),
         rerun_after=_delays("--rerun-after", rerun_after, math.inf),
         object_after=_delays("--object-after", object_after, 0),
@@ -59,8 +59,10 @@ def suppositions(
     )
 
 
-def _delays(option: str, texts: list[str] | None, default: float, *, may_be_never: bool = True) -> Rules[float]:
-    rules = Rules(default)
+def _delays(
+    option: str, texts: list[str] | None, default: float, *, may_be_never: bool = True
+) -> ValuesByPattern[float]:
+    rules = ValuesByPattern(default)
     for text in texts or ():
         pattern, _, written = text.rpartition("=")
         try:

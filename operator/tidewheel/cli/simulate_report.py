@@ -10,33 +10,33 @@ import typer
 from tidewheel.api.base import Json
 from tidewheel.api.instance import FINISHED
 from tidewheel.authoring.files import Files
+from tidewheel.cli.inputs import pluralize
 from tidewheel.cli.options import Format
-from tidewheel.cli.output import print_data, print_table, remark
+from tidewheel.cli.output import print_data, print_stderr, print_table
 from tidewheel.cli.simulate_input import Span
-from tidewheel.cli.sources import counted
 from tidewheel.engine import problem_in_files
 from tidewheel.periods.clock import local_text
+from tidewheel.simulator.assumptions import Assumptions
 from tidewheel.simulator.forecast import Forecast
-from tidewheel.simulator.runs import Run, Wait
-from tidewheel.simulator.suppositions import Suppositions
+from tidewheel.simulator.runs import Run, WaitInterval
 
 _WAITED_FOR = {"NotConfirmed": "confirmation", "Concurrency": "concurrency", "Retrying": "retry", "Object": "objects"}
 
 
-def show(files: Files, span: Span, supposed: Suppositions, output: Format | None, *, check: bool) -> None:
-    forecast = Forecast(files.found.objects, files.state, span.first, span.last, supposed)
+def show(files: Files, span: Span, assumed: Assumptions, output: Format | None, *, check: bool) -> None:
+    forecast = Forecast(files.found.objects, files.state, span.first, span.last, assumed)
     runs = forecast.play()
     if output:
         print_data([_as_json(run, span.zone) for run in runs], output)
     elif runs:
         _print_table(runs, span.zone)
     sys.stdout.flush()
-    errors = [*_unready(files), *forecast.problems, *_unmatched(supposed)]
-    for text in _notes(files, forecast, supposed, runs):
-        remark(f"note: {text}")
+    errors = [*_unready(files), *forecast.problems, *_unmatched(assumed)]
+    for text in _notes(files, forecast, assumed, runs):
+        print_stderr(f"note: {text}")
     for text in errors:
-        remark(f"error: {text}")
-    remark(_summary(runs, span.zone))
+        print_stderr(f"error: {text}")
+    print_stderr(_summary(runs, span.zone))
     if errors or (check and any(run.late for run in runs)):
         raise typer.Exit(1)
 
@@ -87,7 +87,7 @@ def _print_table(runs: list[Run], zone: ZoneInfo) -> None:
 def _waited_for(run: Run) -> str:
     """For each kind of wait, how long it took in all, and the blocker that came last."""
     lengths: Counter[str] = Counter()
-    last: dict[str, Wait] = {}
+    last: dict[str, WaitInterval] = {}
     for wait in run.waits:
         if wait.until is not None:
             kind = "Upstream" if wait.reason == "UpstreamFailed" else wait.reason
@@ -99,7 +99,7 @@ def _waited_for(run: Run) -> str:
     return ", ".join(parts) or "-"
 
 
-def _subject(wait: Wait) -> str:
+def _subject(wait: WaitInterval) -> str:
     if wait.reason == "TaskGroup":
         return f"group {wait.blocker}"
     return _WAITED_FOR.get(wait.reason) or wait.blocker or "a rerun"
@@ -116,22 +116,22 @@ def _unready(files: Files) -> Iterator[str]:
             yield f"{manifest.source}: {manifest.subject} is not ready: {problem.message}"
 
 
-def _unmatched(supposed: Suppositions) -> Iterator[str]:
-    """A typo must not pass for a night that went well."""
-    for option, rules in (("--duration", supposed.duration), ("--fail", supposed.failing_attempts)):
+def _unmatched(assumed: Assumptions) -> Iterator[str]:
+    """An unused pattern is an error, since a typo would otherwise look like a run without failures."""
+    for option, rules in (("--duration", assumed.duration), ("--fail", assumed.failing_attempts)):
         yield from (f"{option}: no pod of this range matches {pattern}" for pattern in rules.unused())
 
 
-def _notes(files: Files, forecast: Forecast, supposed: Suppositions, runs: list[Run]) -> Iterator[str]:
+def _notes(files: Files, forecast: Forecast, assumed: Assumptions, runs: list[Run]) -> Iterator[str]:
     for option, rules, what in (
-        ("--confirm-after", supposed.confirm_after, "run that waited for confirmation"),
-        ("--rerun-after", supposed.rerun_after, "run that failed"),
-        ("--object-after", supposed.object_after, "awaited address"),
+        ("--confirm-after", assumed.confirm_after, "run that waited for confirmation"),
+        ("--rerun-after", assumed.rerun_after, "run that failed"),
+        ("--object-after", assumed.object_after, "awaited address"),
     ):
         yield from (f"{option}: no {what} matches {pattern}" for pattern in rules.unused())
     if broken := [run for run in runs if run.reason == "ExpressionError"]:
         yield (
-            f"an expression fails {counted(len(broken), 'run')}, first {broken[0].instance}: {broken[0].message} "
+            f"an expression fails {pluralize(len(broken), 'run')}, first {broken[0].instance}: {broken[0].message} "
             "(pods have only the outputs given with --suppose)"
         )
     if triggered := [manifest.name for manifest in files.jobs if manifest.spec.trigger]:
@@ -144,5 +144,5 @@ def _notes(files: Files, forecast: Forecast, supposed: Suppositions, runs: list[
 def _summary(runs: list[Run], zone: ZoneInfo) -> str:
     phases = Counter(run.phase if run.phase in (*FINISHED, "Missed") else "unfinished" for run in runs)
     counts = "".join(f", {number:,} {phase.lower()}" for phase, number in phases.most_common())
-    missed = counted(sum(run.late for run in runs), "deadline")
-    return f"{counted(len(runs), 'run')}{counts}; {missed} missed. Times are in {zone.key}."
+    missed = pluralize(sum(run.late for run in runs), "deadline")
+    return f"{pluralize(len(runs), 'run')}{counts}; {missed} missed. Times are in {zone.key}."

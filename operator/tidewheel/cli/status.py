@@ -20,8 +20,8 @@ def command(
       tidewheel status -A
       tidewheel status -l team=sales -o json
     """
-    from tidewheel.cli.oncall import looking
+    from tidewheel.cli.oncall import status_and_why
     from tidewheel.cli.oncall.session import run
 
-    where = arguments.Where(namespace, context, kubeconfig, all_namespaces)
-    run(where, lambda session: looking.status(session, selector, output))
+    flags = arguments.ClusterFlags(namespace, context, kubeconfig, all_namespaces)
+    run(flags, lambda session: status_and_why.status(session, selector, output))

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from tidewheel.cli import options
-from tidewheel.cli.output import print_data, remark
-from tidewheel.cli.sources import counted, required
+from tidewheel.cli.inputs import pluralize, required_paths
+from tidewheel.cli.output import print_data, print_stderr
 
 
 def command(
@@ -36,18 +36,18 @@ def command(
     from tidewheel.authoring.files import Files
     from tidewheel.authoring.validation import validate
 
-    files = Files.read(required(paths), namespace)
+    files = Files.read(required_paths(paths), namespace)
     report = validate(files, time.time(), allow_missing=allow_missing)
     for each in report.remarks:
-        remark(f"note: {each}")
+        print_stderr(f"note: {each}")
     objects, others = len(files.found.objects), len(files.found.others)
     if output:
         print_data({"valid": not report.problems, "objects": objects, **asdict(report)}, output)
     elif report.problems:
         for problem in report.problems:
-            remark(f"error: {problem}")
-        remark(counted(len(report.problems), "problem"))
+            print_stderr(f"error: {problem}")
+        print_stderr(pluralize(len(report.problems), "problem"))
     else:
-        passed_over = f" ({counted(others, 'object')} of other API groups passed over)" if others else ""
-        print(f"{counted(objects, 'object')} valid{passed_over}")
+        passed_over = f" ({pluralize(others, 'object')} of other API groups passed over)" if others else ""
+        print(f"{pluralize(objects, 'object')} valid{passed_over}")
     raise typer.Exit(1 if report.problems else 0)

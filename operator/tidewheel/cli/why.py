@@ -19,8 +19,8 @@ def command(
     Examples:
       tidewheel why daily-sales-20270105-0200
     """
-    from tidewheel.cli.oncall import looking
+    from tidewheel.cli.oncall import status_and_why
     from tidewheel.cli.oncall.session import run
 
-    where = arguments.Where(namespace, context, kubeconfig)
-    run(where, lambda session: looking.why(session, name, output))
+    flags = arguments.ClusterFlags(namespace, context, kubeconfig)
+    run(flags, lambda session: status_and_why.why(session, name, output))

@@ -1,4 +1,4 @@
-"""The API's writes. Each reads the object afresh and goes to the API server, whose RBAC decides."""
+"""The API's writes. Each reads the current object and goes to the API server, whose RBAC decides."""
 
 from aiohttp import web
 from pydantic import Field, TypeAdapter
@@ -6,15 +6,15 @@ from pydantic import Field, TypeAdapter
 from tidewheel.api.backfill import BackfillSpec
 from tidewheel.api.base import Invalid, Json, Model
 from tidewheel.console.pages import key_in
-from tidewheel.operations import backfilling, steering
-from tidewheel.operations.mirror import Mirror
+from tidewheel.operations import backfills, steering
 from tidewheel.operations.steering import RunOptions
+from tidewheel.operations.watch_cache import WatchCache
 from tidewheel.ports.requests import BACKFILLS
 
 _OBJECT = TypeAdapter(Json)
 
 
-class _Asked(Model):
+class _ActionBody(Model):
     run: int | None = None  # the run that the page showed
     downstream: bool = False
     from_node: str | None = None
@@ -28,24 +28,24 @@ class _Asked(Model):
 
 
 class Actions:
-    def __init__(self, mirror: Mirror) -> None:
-        self._mirror = mirror
-        self._cluster = mirror.cluster
+    def __init__(self, cache: WatchCache) -> None:
+        self._cache = cache
+        self._cluster = cache.cluster
 
     async def on_instance(self, request: web.Request) -> Json:
-        key, asked, cluster = key_in(request), _Asked.model_validate_json(await request.read()), self._cluster
+        key, body, cluster = key_in(request), _ActionBody.model_validate_json(await request.read()), self._cluster
         match request.match_info["action"]:
             case "confirm":
-                await steering.confirm(cluster, key, asked.run)
+                await steering.confirm(cluster, key, body.run)
             case "cancel":
-                await steering.cancel(cluster, key, asked.run)
+                await steering.cancel(cluster, key, body.run)
             case "force-success":
-                await steering.force_success(cluster, key, asked.run)
-            case "rerun" if asked.downstream:
-                ((namespace, spec),) = await backfilling.with_downstream(cluster, [key], asked.options)
-                return {"backfill": (await backfilling.create(cluster, namespace, spec))["metadata"]["name"]}
+                await steering.force_success(cluster, key, body.run)
+            case "rerun" if body.downstream:
+                ((namespace, spec),) = await backfills.downstream_reruns(cluster, [key], body.options)
+                return {"backfill": (await backfills.create(cluster, namespace, spec))["metadata"]["name"]}
             case "rerun":
-                await steering.rerun(cluster, key, asked.options, asked.run)
+                await steering.rerun(cluster, key, body.options, body.run)
             case other:
                 raise _no_action(other)
         return {}
@@ -53,8 +53,8 @@ class Actions:
     async def on_job(self, request: web.Request) -> Json:
         match action := request.match_info["action"]:
             case "run":
-                asked = _Asked.model_validate_json(await request.read())
-                started = await steering.start(self._cluster, key_in(request), asked.options)
+                body = _ActionBody.model_validate_json(await request.read())
+                started = await steering.start(self._cluster, key_in(request), body.options)
                 return {"instance": started["metadata"]["name"]}
             case "suspend" | "resume":
                 await steering.set_suspended(self._cluster, key_in(request), action == "suspend")
@@ -69,15 +69,15 @@ class Actions:
         return {}
 
     async def preview_backfill(self, request: web.Request) -> Json:
-        return await backfilling.preview(self._mirror, request.match_info["namespace"], await _spec(request))
+        return await backfills.preview(self._cache, request.match_info["namespace"], await _spec(request))
 
     async def create_backfill(self, request: web.Request) -> Json:
-        created = await backfilling.create(self._cluster, request.match_info["namespace"], await _spec(request))
+        created = await backfills.create(self._cluster, request.match_info["namespace"], await _spec(request))
         return {"backfill": created["metadata"]["name"]}
 
 
 async def _spec(request: web.Request) -> BackfillSpec:
-    return backfilling.checked(_OBJECT.validate_json(await request.read()))
+    return backfills.parse_spec(_OBJECT.validate_json(await request.read()))
 
 
 def _no_action(action: str) -> Invalid:

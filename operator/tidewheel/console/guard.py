@@ -19,7 +19,7 @@ _HEADERS = {
 }
 
 
-def refusal(status: int, reason: str, message: str) -> web.Response:
+def error_response(status: int, reason: str, message: str) -> web.Response:
     return web.json_response({"reason": reason, "message": message}, status=status)
 
 
@@ -32,12 +32,12 @@ def guard(token: str) -> Middleware:
         host = request.headers.get("Host", "")
         # Any port will do, so that the console can be reached through an SSH tunnel.
         if host.partition(":")[0] not in _LOOPBACK_NAMES:
-            return refusal(421, "WrongHost", "the console answers only at 127.0.0.1 and localhost")
+            return error_response(421, "WrongHost", "the console answers only at 127.0.0.1 and localhost")
         if request.headers.get("Origin", f"http://{host}") != f"http://{host}":
-            return refusal(403, "WrongOrigin", "the console takes no requests from other sites")
+            return error_response(403, "WrongOrigin", "the console takes no requests from other sites")
         given = request.headers.get("Authorization", "").encode(errors="replace")
         if request.path.startswith("/api/") and not hmac.compare_digest(given, expected):
-            return refusal(401, "NoToken", "open the address that `tidewheel console` printed, with its token")
+            return error_response(401, "NoToken", "open the address that `tidewheel console` printed, with its token")
         return await handler(request)
 
     return check

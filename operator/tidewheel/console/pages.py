@@ -10,13 +10,13 @@ from tidewheel.kube.client import ApiError
 from tidewheel.operations import logs
 from tidewheel.operations.attention import attention
 from tidewheel.operations.cluster import require
-from tidewheel.operations.mirror import Mirror
 from tidewheel.operations.views.backfills import backfills
 from tidewheel.operations.views.graph import GraphQuery, graph
 from tidewheel.operations.views.grid import GridQuery, grid
 from tidewheel.operations.views.instance import instance
 from tidewheel.operations.views.month import MonthQuery, month
 from tidewheel.operations.views.queues import queues
+from tidewheel.operations.watch_cache import WatchCache
 from tidewheel.ports.requests import INSTANCES, Key
 
 _ITEMS_A_PAGE = 100
@@ -38,14 +38,14 @@ def key_in(request: web.Request) -> Key:
 
 
 class Pages:
-    def __init__(self, mirror: Mirror, connection: Sequence[str]) -> None:
-        self._mirror = mirror
-        self._namespace = mirror.namespace
+    def __init__(self, cache: WatchCache, connection: Sequence[str]) -> None:
+        self._cache = cache
+        self._namespace = cache.namespace
         self._connection = connection
 
     async def attention(self, request: web.Request) -> Json:
         query = _AttentionQuery.model_validate(dict(request.query))
-        found = await attention(self._mirror, self._namespace, None, self._connection)
+        found = await attention(self._cache, self._namespace, None, self._connection)
         items = [
             item
             for item in found["items"]
@@ -56,27 +56,27 @@ class Pages:
         return {**found, "items": shown, "total": len(items), "page": page, "pageSize": _ITEMS_A_PAGE}
 
     async def grid(self, request: web.Request) -> Json:
-        return await grid(self._mirror, self._namespace, GridQuery.model_validate(dict(request.query)))
+        return await grid(self._cache, self._namespace, GridQuery.model_validate(dict(request.query)))
 
     async def graph(self, request: web.Request) -> Json:
-        return await graph(self._mirror, self._namespace, GraphQuery.model_validate(dict(request.query)))
+        return await graph(self._cache, self._namespace, GraphQuery.model_validate(dict(request.query)))
 
     async def queues(self, _: web.Request) -> Json:
-        return await queues(self._mirror, self._namespace)
+        return await queues(self._cache, self._namespace)
 
     async def backfills(self, _: web.Request) -> Json:
-        return await backfills(self._mirror, self._namespace)
+        return await backfills(self._cache, self._namespace)
 
     async def job(self, request: web.Request) -> Json:
-        return await month(self._mirror, key_in(request), MonthQuery.model_validate(dict(request.query)))
+        return await month(self._cache, key_in(request), MonthQuery.model_validate(dict(request.query)))
 
     async def instance(self, request: web.Request) -> Json:
-        return await instance(self._mirror, key_in(request), self._connection)
+        return await instance(self._cache, key_in(request), self._connection)
 
     async def logs(self, request: web.Request) -> Json:
         """The instance's attempts, and the end of one's log: by default the last that failed, else the last."""
-        query, key, cluster = _LogQuery.model_validate(dict(request.query)), key_in(request), self._mirror.cluster
-        attempts = await logs.attempts_of(cluster, await require(self._mirror, INSTANCES, key))
+        query, key, cluster = _LogQuery.model_validate(dict(request.query)), key_in(request), self._cache.cluster
+        attempts = await logs.attempts_of(cluster, await require(self._cache, INSTANCES, key))
         latest = logs.choose(attempts, None, attempts[-1].run if attempts else None, None)
         named = [attempt for attempt in attempts if attempt.pod[1] == query.pod]
         view = {"attempts": [attempt.as_json() for attempt in attempts], "lines": _LOG_LINES}

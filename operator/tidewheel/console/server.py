@@ -12,15 +12,15 @@ from pydantic import BaseModel, ValidationError
 
 from tidewheel.api.base import Invalid, Json
 from tidewheel.console.actions import Actions
-from tidewheel.console.guard import add_headers, guard, refusal
+from tidewheel.console.guard import add_headers, error_response, guard
 from tidewheel.console.pages import Pages
 from tidewheel.kube.client import ApiError
 from tidewheel.operations.cluster import Cluster
-from tidewheel.operations.mirror import Mirror
+from tidewheel.operations.watch_cache import WatchCache
 
 STATIC = Path(__file__).with_name("static")
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-_QUIET_SECONDS = 20  # a page is told to look again this often, since time alone changes what it shows
+_REFRESH_SECONDS = 20  # a page reloads at least this often, since time alone changes what it shows
 
 
 class _ChangesQuery(BaseModel):
@@ -30,10 +30,10 @@ class _ChangesQuery(BaseModel):
 @asynccontextmanager
 async def serving(cluster: Cluster, namespace: str, port: int, connection: Sequence[str]) -> AsyncIterator[str]:
     """Yields the address to open. The token is in its fragment, which a browser sends nowhere."""
-    token, mirror = secrets.token_urlsafe(32), Mirror(cluster, namespace)
+    token, cache = secrets.token_urlsafe(32), WatchCache(cluster, namespace)
     app = web.Application(middlewares=[guard(token)])
     app.on_response_prepare.append(add_headers)
-    app.add_routes(_routes(mirror, await cluster.user(), connection))
+    app.add_routes(_routes(cache, await cluster.user(), connection))
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.2)
     await runner.setup()
     try:
@@ -41,23 +41,23 @@ async def serving(cluster: Cluster, namespace: str, port: int, connection: Seque
             await web.TCPSite(runner, "127.0.0.1", port).start()
         except OSError as error:
             raise Invalid("PortTaken", f"cannot listen on port {port}: {error.strerror}; give another --port") from None
-        async with mirror.following():
+        async with cache.watching():
             yield f"http://127.0.0.1:{runner.addresses[0][1]}/#token={token}"
     finally:
         await runner.cleanup()
 
 
-def _routes(mirror: Mirror, user: str, connection: Sequence[str]) -> list[web.RouteDef]:
-    pages, actions, named = Pages(mirror, connection), Actions(mirror), "{namespace}/{name}"
+def _routes(cache: WatchCache, user: str, connection: Sequence[str]) -> list[web.RouteDef]:
+    pages, actions, named = Pages(cache, connection), Actions(cache), "{namespace}/{name}"
 
     async def changes(request: web.Request) -> Json:
-        await mirror.change_since(_ChangesQuery.model_validate(dict(request.query)).since, _QUIET_SECONDS)
+        await cache.change_since(_ChangesQuery.model_validate(dict(request.query)).since, _REFRESH_SECONDS)
         return {
-            "version": mirror.version,
-            "outage": next(iter(mirror.outages.values()), None),
+            "version": cache.version,
+            "outage": next(iter(cache.watch_errors.values()), None),
             "user": user,
-            "namespace": mirror.namespace,
-            "server": mirror.cluster.client.credentials.server,
+            "namespace": cache.namespace,
+            "server": cache.cluster.client.credentials.server,
         }
 
     reads = {
@@ -81,8 +81,8 @@ def _routes(mirror: Mirror, user: str, connection: Sequence[str]) -> list[web.Ro
     return [
         web.get("/", _file(STATIC / "index.html")),
         *(web.get(f"/static/{path.name}", _file(path)) for path in STATIC.iterdir() if path.suffix in _TYPES),
-        *(web.get(f"/api/{path}", _as_json(mirror, read)) for path, read in reads.items()),
-        *(web.post(f"/api/{path}", _as_json(mirror, write)) for path, write in writes.items()),
+        *(web.get(f"/api/{path}", _as_json(cache, read)) for path, read in reads.items()),
+        *(web.post(f"/api/{path}", _as_json(cache, write)) for path, write in writes.items()),
     ]
 
 
@@ -93,18 +93,18 @@ def _file(path: Path) -> Handler:
     return send
 
 
-def _as_json(mirror: Mirror, answer: Callable[[web.Request], Awaitable[Json]]) -> Handler:
+def _as_json(cache: WatchCache, handle: Callable[[web.Request], Awaitable[Json]]) -> Handler:
     async def send(request: web.Request) -> web.Response:
-        await mirror.loaded()
+        await cache.loaded()
         try:
-            return web.Response(body=orjson.dumps(await answer(request)), content_type="application/json")
+            return web.Response(body=orjson.dumps(await handle(request)), content_type="application/json")
         except ValidationError as error:
             first = error.errors()[0]
-            return refusal(400, "BadRequest", f"{'.'.join(map(str, first['loc'])) or 'request'}: {first['msg']}")
+            return error_response(400, "BadRequest", f"{'.'.join(map(str, first['loc'])) or 'request'}: {first['msg']}")
         except ApiError as error:
             # 401 is kept for the console's own token.
-            return refusal(error.code if 402 <= error.code < 500 else 502, error.reason, error.message)
+            return error_response(error.code if 402 <= error.code < 500 else 502, error.reason, error.message)
         except Invalid as error:
-            return refusal(404 if error.reason == "NotFound" else 422, error.reason, error.message)
+            return error_response(404 if error.reason == "NotFound" else 422, error.reason, error.message)
 
     return send

@@ -6,31 +6,31 @@ from collections.abc import Sequence
 
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import Phase
-from tidewheel.operations.cluster import Cluster, Source
-from tidewheel.operations.explaining import Explainer, Explanation
-from tidewheel.operations.reading import OVERDUE, job_key, key_of, not_ready, phase_of, plan_instant
-from tidewheel.operations.selecting import instance_labels, job_labels, matcher
+from tidewheel.operations.blockers import Explainer, Explanation
+from tidewheel.operations.cluster import Cluster, ObjectReader
+from tidewheel.operations.label_selectors import instance_labels, job_labels, matcher
+from tidewheel.operations.object_fields import OVERDUE, job_key, key_of, not_ready, phase_of, plan_time_sort_key
 from tidewheel.operations.snapshot import Snapshot
 from tidewheel.ports.requests import BACKFILLS, CALENDARS, INSTANCES, JOBS, TASK_GROUPS, Resource
 
-# Gravest first.
+# The most serious comes first.
 PROBLEMS = ("NotReady", "Failed", "Paused", "Unconfirmed", "Blocked", "Late")
 _BY_PHASE = {Phase.FAILED: "Failed", Phase.PAUSED: "Paused", Phase.WAITING_CONFIRMATION: "Unconfirmed"}
-_UNREMARKABLE = (Phase.SUCCEEDED, Phase.SKIPPED)
+_NEVER_LISTED = (Phase.SUCCEEDED, Phase.SKIPPED)
 
 
 async def read_unsucceeded(cluster: Cluster, namespace: str) -> Snapshot:
-    """Most instances have succeeded, and the Jobs' records tell all that matters of those."""
+    """Leaves out succeeded instances: they are the majority, and their Jobs' records already have their outcomes."""
     snapshot = Snapshot(cluster, namespace)
 
     async def optional(resource: Resource) -> None:
         try:
-            snapshot.replace(resource, await cluster.every(resource, namespace))
+            snapshot.replace(resource, await cluster.list_objects(resource, namespace))
         except Invalid as refusal:
-            snapshot.refusals[resource] = refusal
+            snapshot.list_errors[resource] = refusal
 
     jobs, instances, _ = await asyncio.gather(
-        cluster.every(JOBS, namespace),
+        cluster.list_objects(JOBS, namespace),
         cluster.instances_in(namespace, set(Phase) - {Phase.SUCCEEDED}),
         asyncio.gather(*map(optional, (TASK_GROUPS, BACKFILLS, CALENDARS))),
     )
@@ -39,21 +39,21 @@ async def read_unsucceeded(cluster: Cluster, namespace: str) -> Snapshot:
     return snapshot
 
 
-async def attention(source: Source, namespace: str, selector: str | None, connection: Sequence[str]) -> Json:
-    matches, explainer = matcher(selector), Explainer(source)
-    jobs = {key_of(job): job for job in await source.every(JOBS, namespace)}
+async def attention(reader: ObjectReader, namespace: str, selector: str | None, connection: Sequence[str]) -> Json:
+    matches, explainer = matcher(selector), Explainer(reader)
+    jobs = {key_of(job): job for job in await reader.list_objects(JOBS, namespace)}
     chosen = [job for job in jobs.values() if matches(job_labels(job))]
-    items = [_unready(job, problem) for job in chosen if (problem := not_ready(job))]
+    items = [_not_ready_item(job, problem) for job in chosen if (problem := not_ready(job))]
     phases: Counter[str] = Counter()
-    for instance in await source.every(INSTANCES, namespace):
+    for instance in await reader.list_objects(INSTANCES, namespace):
         phase, job = phase_of(instance), jobs.get(job_key(instance))
-        if phase in _UNREMARKABLE or (selector and not matches(instance_labels(instance, job))):
+        if phase in _NEVER_LISTED or (selector and not matches(instance_labels(instance, job))):
             continue
         phases[phase] += 1
         explanation = await explainer.explain(instance)
         if problem_name := _problem(explanation):
             items.append(_item(problem_name, explanation, job, connection))
-    items.sort(key=plan_instant, reverse=True)
+    items.sort(key=plan_time_sort_key, reverse=True)
     items.sort(key=lambda item: PROBLEMS.index(item["problem"]))
     counts = Counter(item["problem"] for item in items)
     counts["Late"] = sum(item["late"] for item in items)
@@ -68,7 +68,7 @@ async def attention(source: Source, namespace: str, selector: str | None, connec
 
 
 def _problem(explanation: Explanation) -> str | None:
-    shown = explanation.chain[0].shown
+    shown = explanation.chain[0].row
     if shown["phase"] == Phase.CANCELED:
         return "Failed" if shown["reason"] == "Expired" else None  # the others were asked for, by a person or a policy
     if shown["phase"] in _BY_PHASE:
@@ -82,14 +82,14 @@ def _item(problem: str, explanation: Explanation, job: Json | None, connection: 
     root = explanation.root
     return {
         "problem": problem,
-        **explanation.chain[0].shown,
+        **explanation.chain[0].row,
         "owner": job["spec"].get("owner", "") if job else "",
-        "root": root.shown if len(explanation.chain) > 1 else None,
+        "root": root.row if len(explanation.chain) > 1 else None,
         "remedy": root.remedies[0].as_json(connection) if root.needs_a_person and root.remedies else None,
     }
 
 
-def _unready(job: Json, problem: Json) -> Json:
+def _not_ready_item(job: Json, problem: Json) -> Json:
     namespace, name = key_of(job)
     return {
         "problem": "NotReady",

@@ -1,4 +1,4 @@
-"""The API server, as the caller may use it."""
+"""Reads and writes objects on the API server, with the caller's credentials."""
 
 import asyncio
 import re
@@ -20,21 +20,21 @@ Result = TypeVar("Result")
 
 _SELF_REVIEWS = Resource("authentication.k8s.io/v1", "selfsubjectreviews", "SelfSubjectReview")
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
-AT_ONCE = 16
+MAX_CONCURRENT = 16
 
 
-class Source(Protocol):
+class ObjectReader(Protocol):
     """Where objects are read from: the API server, or a copy of what it holds."""
 
     async def find(self, resource: Resource, key: Key) -> Json | None: ...
 
-    async def every(self, resource: Resource, namespace: str) -> list[Json]: ...
+    async def list_objects(self, resource: Resource, namespace: str) -> list[Json]: ...
 
     async def instances_of(self, job: Key) -> list[Json]: ...
 
 
 def checked_name(name: str) -> str:
-    """Names become parts of a path and of a selector."""
+    """A name goes into URL paths and selectors, so it must not contain their syntax."""
     if not _NAME.fullmatch(name):
         raise Invalid("InvalidName", f"{name!r} is not a name: those have lower-case letters, digits, '-' and '.'")
     return name
@@ -44,20 +44,20 @@ def not_found(resource: Resource, key: Key) -> Invalid:
     return Invalid("NotFound", f"there is no {resource.kind} {key[1]} in namespace {key[0]}")
 
 
-async def require(source: Source, resource: Resource, key: Key) -> Json:
-    if (body := await source.find(resource, key)) is None:
+async def require(reader: ObjectReader, resource: Resource, key: Key) -> Json:
+    if (body := await reader.find(resource, key)) is None:
         raise not_found(resource, key)
     return body
 
 
-async def each(
-    items: Iterable[Item], work: Callable[[Item], Awaitable[Result]], at_once: int = AT_ONCE
+async def map_concurrently(
+    items: Iterable[Item], work: Callable[[Item], Awaitable[Result]], max_concurrent: int = MAX_CONCURRENT
 ) -> list[Result | Invalid]:
-    """A few at a time. One that is refused does not stop the others."""
-    turns = asyncio.Semaphore(at_once)
+    """Runs `work` on each item. An error is returned in place of its result, so that it does not stop the others."""
+    semaphore = asyncio.Semaphore(max_concurrent)
 
     async def one(item: Item) -> Result | Invalid:
-        async with turns:
+        async with semaphore:
             try:
                 return await work(item)
             except Invalid as error:
@@ -67,21 +67,21 @@ async def each(
 
 
 class Cluster:
-    """An empty namespace means all of them. In a dry run the API server judges each write, and stores none."""
+    """An empty namespace means all of them. In a dry run the API server validates each write, and stores none."""
 
     def __init__(self, client: Client, *, dry_run: bool = False) -> None:
         self.client = client
         self.dry_run = dry_run
-        self._writing = {"fieldManager": "tidewheel-cli", **({"dryRun": "All"} if dry_run else {})}
+        self._write_query = {"fieldManager": "tidewheel-cli", **({"dryRun": "All"} if dry_run else {})}
         self._user: str | None = None
 
     async def find(self, resource: Resource, key: Key) -> Json | None:
-        answer = await self.client.send(Request(Verb.GET, resource, (checked_name(key[0]), checked_name(key[1]))))
-        if answer.code == 404 and answer.body.get("details", {}).get("name"):
+        response = await self.client.send(Request(Verb.GET, resource, (checked_name(key[0]), checked_name(key[1]))))
+        if response.code == 404 and response.body.get("details", {}).get("name"):
             return None
-        return _body(resource, answer)
+        return _body(resource, response)
 
-    async def every(
+    async def list_objects(
         self, resource: Resource, namespace: str, query: dict[str, str] | None = None, *, only_metadata: bool = False
     ) -> list[Json]:
         pages = self.client.pages(resource, namespace and checked_name(namespace), query, only_metadata=only_metadata)
@@ -99,28 +99,28 @@ class Cluster:
         return [body for body in found if body["status"]["phase"] in phases]
 
     async def _instances(self, namespace: str, fields: list[str]) -> list[Json]:
-        """Perhaps more than were asked for: Kubernetes 1.30 cannot select custom resources by field."""
+        """May return more than `fields` selects, since Kubernetes 1.30 cannot select custom resources by field."""
         try:
-            return await self.every(INSTANCES, namespace, {"fieldSelector": ",".join(fields)})
+            return await self.list_objects(INSTANCES, namespace, {"fieldSelector": ",".join(fields)})
         except ApiError as error:
             if error.code != 400:
                 raise
-        return await self.every(INSTANCES, namespace)
+        return await self.list_objects(INSTANCES, namespace)
 
     async def create(self, resource: Resource, body: Json) -> Json:
         checked_name(body["metadata"]["namespace"])
         request = creation(resource, body)
-        request.query = self._writing
+        request.query = self._write_query
         return _body(resource, await self.client.send(request))
 
     async def patch(self, resource: Resource, key: Key, spec: Json, version: str | None = None) -> Json:
         """With a `version`, the API server refuses it if the object has changed since."""
         patch = {"spec": spec, **({"metadata": {"resourceVersion": version}} if version else {})}
         key = checked_name(key[0]), checked_name(key[1])
-        answer = await self.client.send(Request(Verb.MERGE, resource, key, encode(patch), self._writing))
-        if answer.code == 404:
+        response = await self.client.send(Request(Verb.MERGE, resource, key, encode(patch), self._write_query))
+        if response.code == 404:
             raise not_found(resource, key)
-        return _body(resource, answer)
+        return _body(resource, response)
 
     async def user(self) -> str:
         if self._user is None:
@@ -132,14 +132,14 @@ class Cluster:
     async def stream(
         self, resource: Resource, key: Key, part: str, query: dict[str, str]
     ) -> AsyncIterator[aiohttp.StreamReader]:
-        """A response that may go on for long, such as a log."""
+        """Streams a long response, such as a log, with no time limit."""
         url = self.client.url(path_of(resource, key) + part, query)
         try:
             async with self.client.session.get(url, timeout=aiohttp.ClientTimeout(None, sock_connect=30)) as response:
                 if not response.ok:
                     data = await response.read()
-                    said = orjson.loads(data) if response.content_type == "application/json" else {}
-                    raise ApiError(Response(response.status, said))
+                    body = orjson.loads(data) if response.content_type == "application/json" else {}
+                    raise ApiError(Response(response.status, body))
                 yield response.content
         except (aiohttp.ClientError, TimeoutError) as error:
             raise ApiError(
@@ -147,10 +147,10 @@ class Cluster:
             ) from None
 
 
-def _body(resource: Resource, answer: Response) -> Json:
-    if not answer.ok:
-        raise explain_missing_crds(resource, ApiError(answer))
-    return answer.body
+def _body(resource: Resource, response: Response) -> Json:
+    if not response.ok:
+        raise explain_missing_crds(resource, ApiError(response))
+    return response.body
 
 
 def explain_missing_crds(resource: Resource, error: ApiError) -> Invalid:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.operations.cluster import Cluster, checked_name
-from tidewheel.operations.reading import key_of
+from tidewheel.operations.object_fields import key_of
 from tidewheel.ports.requests import PODS, Key
 
 
 @dataclass(frozen=True, order=True)
-class Attempt:
+class AttemptPod:
     run: int
     created: str
     node: str
@@ -32,29 +32,29 @@ class Attempt:
         }
 
 
-async def attempts_of(cluster: Cluster, instance: Json) -> list[Attempt]:
+async def attempts_of(cluster: Cluster, instance: Json) -> list[AttemptPod]:
     """Oldest first."""
     metadata = instance["metadata"]
-    pods = await cluster.every(
+    pods = await cluster.list_objects(
         PODS, metadata["namespace"], {"labelSelector": f"{labels.INSTANCE_UID}={metadata['uid']}"}
     )
     return sorted(map(_attempt, pods))
 
 
-def _attempt(pod: Json) -> Attempt:
-    marks, spec = pod["metadata"]["labels"], pod["spec"]
-    return Attempt(
-        int(marks[labels.RUN]),
+def _attempt(pod: Json) -> AttemptPod:
+    pod_labels, spec = pod["metadata"]["labels"], pod["spec"]
+    return AttemptPod(
+        int(pod_labels[labels.RUN]),
         pod["metadata"]["creationTimestamp"],
-        marks[labels.NODE],
-        int(marks[labels.ATTEMPT]),
+        pod_labels[labels.NODE],
+        int(pod_labels[labels.ATTEMPT]),
         key_of(pod),
         pod["status"]["phase"],
         tuple(container["name"] for container in (*spec["containers"], *spec.get("initContainers", ()))),
     )
 
 
-def choose(attempts: list[Attempt], node: str | None, run: int | None, number: int | None) -> list[Attempt]:
+def choose(attempts: list[AttemptPod], node: str | None, run: int | None, number: int | None) -> list[AttemptPod]:
     """Of the attempts that fit, each node's last."""
     fitting = (a for a in attempts if node in (None, a.node) and run in (None, a.run) and number in (None, a.number))
     return sorted({attempt.node: attempt for attempt in sorted(fitting, key=lambda a: (a.run, a.number))}.values())

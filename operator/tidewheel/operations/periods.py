@@ -1,4 +1,4 @@
-"""Periods that have no instance: pruned, missed, or not made yet. Their Job's record tells of them."""
+"""Periods that have no instance: pruned, missed, or not made yet. They are read from their Job's record."""
 
 import re
 import time
@@ -10,10 +10,10 @@ from tidewheel.api.instance import Phase
 from tidewheel.api.values import parse_time
 from tidewheel.engine import ENDINGS, Job
 from tidewheel.operations import remedies
-from tidewheel.operations.cluster import Source, not_found
-from tidewheel.operations.explaining import Link
-from tidewheel.operations.reading import job_key, key_of
-from tidewheel.operations.records import load_job
+from tidewheel.operations.blockers import ChainLink
+from tidewheel.operations.cluster import ObjectReader, not_found
+from tidewheel.operations.job_loading import load_job
+from tidewheel.operations.object_fields import job_key, key_of
 from tidewheel.periods.clock import DAY, local_text, parse_stamp, zone
 from tidewheel.periods.record import Outcome, Segment
 from tidewheel.periods.windows import match
@@ -44,22 +44,24 @@ def state_of(segment: Segment) -> str:
     return NOT_RUN if segment.virtual else segment.outcome.value
 
 
-async def period_named(source: Source, key: Key) -> Period:
+async def period_named(reader: ObjectReader, key: Key) -> Period:
     if parts := _PERIOD_NAME.fullmatch(key[1]):
         names = [parts["stem"]]
         if parts["hash"]:  # the Job's name may have been cut
-            names = [name for _, name in map(key_of, await source.every(JOBS, key[0])) if name.startswith(names[0])]
+            names = [
+                name for _, name in map(key_of, await reader.list_objects(JOBS, key[0])) if name.startswith(names[0])
+            ]
         for name in names:
-            job = await load_job(source, (key[0], name))
-            if job and (period := _stamped(job, parts["stamp"], key[1])):
+            job = await load_job(reader, (key[0], name))
+            if job and (period := _period_with_stamp(job, parts["stamp"], key[1])):
                 return period
-    elif await source.find(JOBS, (key[0], key[1])):
+    elif await reader.find(JOBS, (key[0], key[1])):
         listing = f"kubectl get ji -n {key[0]} -l tidewheel.dev/job={key[1]}"
         raise Invalid("NotFound", f"{key[1]} is a Job; name one of its instances, as listed by: {listing}")
     raise not_found(INSTANCES, key)
 
 
-def _stamped(job: Job, stamp: str, name: str) -> Period | None:
+def _period_with_stamp(job: Job, stamp: str, name: str) -> Period | None:
     """The stamp is in whichever zone the Job had at the time."""
     roughly = parse_stamp(stamp.removesuffix("b"), zone("UTC"))
     for nearby in job.record.segments(roughly - DAY, roughly + DAY, extended=True) if roughly is not None else ():
@@ -103,7 +105,7 @@ def _is_suspended(period: Period) -> bool:
     return period.segment.virtual and period.job.spec is not None and period.job.spec.suspend
 
 
-def link_of(period: Period, last_needed: int | None = None) -> Link:
+def link_of(period: Period, last_needed: int | None = None) -> ChainLink:
     job, segment = period
     steps = []
     if segment.outcome is Outcome.PENDING:
@@ -114,32 +116,34 @@ def link_of(period: Period, last_needed: int | None = None) -> Link:
         steps = [remedies.backfill(job.key, period.plan_time, local_text(missed.last, missed.timetable.zone))]
     elif not segment.outcome.is_success:
         steps = [remedies.rerun(period.key), remedies.force(period.key)]
-    return Link(period_row(period), bool(steps), steps)
+    return ChainLink(period_row(period), bool(steps), steps)
 
 
-async def link_by_name(source: Source, key: Key) -> Link:
-    return link_of(await period_named(source, key))
+async def link_by_name(reader: ObjectReader, key: Key) -> ChainLink:
+    return link_of(await period_named(reader, key))
 
 
-async def link_of_blocker(source: Source, blocker: Json, waiter: Json, loaded: dict[Key, Job | None]) -> Link:
+async def link_of_blocker(
+    reader: ObjectReader, blocker: Json, waiter: Json, loaded: dict[Key, Job | None]
+) -> ChainLink:
     async def job_at(key: Key) -> Job | None:
         if key not in loaded:
-            loaded[key] = await load_job(source, key)
+            loaded[key] = await load_job(reader, key)
         return loaded[key]
 
     job = await job_at((blocker["namespace"], blocker["job"]))
     segment = job.record.at(parse_time(blocker["planTime"]), extended=True) if job else None
     if job is None or segment is None:
-        return Link({**blocker, "phase": "Missing", "reason": "", "message": "its Job no longer has this period"})
+        return ChainLink({**blocker, "phase": "Missing", "reason": "", "message": "its Job no longer has this period"})
     last_needed = None
     if segment.outcome is Outcome.MISSED:
-        with suppress(Invalid):  # then the remedy mends one period at a time
+        with suppress(Invalid):  # then the remedy backfills one period at a time
             last_needed = _last_needed(await job_at(job_key(waiter)), waiter, job)
     return link_of(Period(job, segment), last_needed)
 
 
 def _last_needed(job: Job | None, waiter: Json, upstream: Job) -> int | None:
-    """The end of the waiter's window, so that one Backfill mends all of it."""
+    """The end of the waiter's window, so that one Backfill covers all of it."""
     if job is None or job.spec is None or job.record.timetable is None:
         return None
     plan_time = parse_time(waiter["status"]["planTime"])

@@ -1,11 +1,11 @@
-"""Objects held in memory, so that many questions cost one listing."""
+"""Objects held in memory, so that many look-ups cost one list request."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 
 from tidewheel.api.base import Invalid, Json
 from tidewheel.operations.cluster import Cluster
-from tidewheel.operations.reading import job_key, key_of
+from tidewheel.operations.object_fields import job_key, key_of
 from tidewheel.ports.requests import INSTANCES, Key, Resource
 
 
@@ -15,12 +15,12 @@ class Snapshot:
     def __init__(self, cluster: Cluster, namespace: str) -> None:
         self.cluster = cluster
         self.namespace = namespace
-        self.refusals: dict[Resource, Invalid] = {}  # why a kind could not be listed
+        self.list_errors: dict[Resource, Invalid] = {}  # why a kind could not be listed
         self._objects: dict[Resource, dict[Key, Json]] = {}
         self._by_job: defaultdict[Key, dict[Key, Json]] = defaultdict(dict)
 
     def replace(self, resource: Resource, bodies: Iterable[Json]) -> None:
-        self.refusals.pop(resource, None)
+        self.list_errors.pop(resource, None)
         self._objects[resource] = {}
         if resource is INSTANCES:
             self._by_job.clear()
@@ -44,9 +44,9 @@ class Snapshot:
             return self._objects[resource].get(key)
         return await self.cluster.find(resource, key)
 
-    async def every(self, resource: Resource, namespace: str) -> list[Json]:
+    async def list_objects(self, resource: Resource, namespace: str) -> list[Json]:
         if not self._covers(resource, namespace):
-            return await self.cluster.every(resource, namespace)
+            return await self.cluster.list_objects(resource, namespace)
         return [body for key, body in self._objects[resource].items() if namespace in ("", key[0])]
 
     async def instances_of(self, job: Key) -> list[Json]:
@@ -57,6 +57,6 @@ class Snapshot:
     def _covers(self, resource: Resource, namespace: str) -> bool:
         if self.namespace not in ("", namespace):
             return False
-        if refusal := self.refusals.get(resource):
+        if refusal := self.list_errors.get(resource):
             raise refusal.with_traceback(None)
         return resource in self._objects

@@ -13,17 +13,17 @@ from tidewheel.api.steering import applied_steering
 from tidewheel.engine import define
 from tidewheel.kube.client import ApiError
 from tidewheel.operations.cluster import Cluster, not_found, require
+from tidewheel.operations.object_fields import ignored_steering, is_between_runs, job_key, phase_of
 from tidewheel.operations.periods import Period, period_named
-from tidewheel.operations.reading import ignored_steering, is_between_runs, job_key, phase_of
-from tidewheel.operations.waiting import operator_answer
+from tidewheel.operations.polling import wait_for_operator
 from tidewheel.periods.clock import local_text, parse_bound
 from tidewheel.periods.record import Outcome
 from tidewheel.ports.requests import INSTANCES, JOBS, Key, owner_reference
 
-_TRIES = 8
+_MAX_TRIES = 8
 
 
-class Steered(NamedTuple):
+class SteeringResult(NamedTuple):
     instance: Json
     changed: bool = True
 
@@ -71,7 +71,7 @@ async def start(cluster: Cluster, key: Key, options: RunOptions, plan_time: str 
     return await cluster.create(INSTANCES, {"metadata": metadata, "spec": spec})
 
 
-async def confirm(cluster: Cluster, key: Key, run: int | None = None) -> Steered:
+async def confirm(cluster: Cluster, key: Key, run: int | None = None) -> SteeringResult:
     """Given `run`, each of these acts on that run only, and not on one that began since the caller looked."""
     user = await cluster.user()
 
@@ -85,7 +85,7 @@ async def confirm(cluster: Cluster, key: Key, run: int | None = None) -> Steered
     return await _steer(cluster, key, run, fields)
 
 
-async def cancel(cluster: Cluster, key: Key, run: int | None = None) -> Steered:
+async def cancel(cluster: Cluster, key: Key, run: int | None = None) -> SteeringResult:
     def fields(instance: Json) -> Json | None:
         if (phase := phase_of(instance)) in FINISHED - {Phase.CANCELED}:
             raise Invalid("WrongPhase", f"{key[1]} has already ended as {phase}")
@@ -94,12 +94,14 @@ async def cancel(cluster: Cluster, key: Key, run: int | None = None) -> Steered:
     return await _steer(cluster, key, run, fields)
 
 
-async def force_success(cluster: Cluster, key: Key, run: int | None = None) -> Steered:
+async def force_success(cluster: Cluster, key: Key, run: int | None = None) -> SteeringResult:
     fields = {"forceSuccess": True, "forcedBy": await cluster.user()}
-    return await _steer(cluster, key, run, lambda it: None if phase_of(it) == Phase.SUCCEEDED else fields, revive=True)
+    return await _steer(
+        cluster, key, run, lambda it: None if phase_of(it) == Phase.SUCCEEDED else fields, recreate=True
+    )
 
 
-async def rerun(cluster: Cluster, key: Key, options: RunOptions, run: int | None = None) -> Steered:
+async def rerun(cluster: Cluster, key: Key, options: RunOptions, run: int | None = None) -> SteeringResult:
     if options.spec():
         instance = await cluster.find(INSTANCES, key)
         job = job_key(instance) if instance else (await period_named(cluster, key)).job.key
@@ -110,27 +112,27 @@ async def rerun(cluster: Cluster, key: Key, options: RunOptions, run: int | None
             raise Invalid("WrongPhase", f"{key[1]} is {phase}; wait for this run to end, or cancel it")
         return {"rerun": True, **options.spec()}
 
-    return await _steer(cluster, key, run, fields, revive=True)
+    return await _steer(cluster, key, run, fields, recreate=True)
 
 
 async def _steer(
-    cluster: Cluster, key: Key, run: int | None, fields: Callable[[Json], Json | None], *, revive: bool = False
-) -> Steered:
-    """Each write names the version that was judged, and is judged again if another write came first."""
-    for _ in range(_TRIES):
-        if (instance := await _settled(cluster, key)) is None:
-            instance = await _revive(cluster, key, revive)
+    cluster: Cluster, key: Key, run: int | None, fields: Callable[[Json], Json | None], *, recreate: bool = False
+) -> SteeringResult:
+    """Patches only the resourceVersion that `fields` has checked. After a conflict it reads and checks again."""
+    for _ in range(_MAX_TRIES):
+        if (instance := await _read_after_rerun_begins(cluster, key)) is None:
+            instance = await _recreate_instance(cluster, key, recreate)
             if cluster.dry_run:
-                return Steered(instance)
+                return SteeringResult(instance)
         if run is not None and instance["spec"]["run"] != run:
             raise Invalid("Stale", f"{key[1]} has gone on to run {instance['spec']['run']}; look at it again")
         if (spec := fields(instance)) is None:
-            return Steered(instance, changed=False)
+            return SteeringResult(instance, changed=False)
         try:
-            # Writing a field's own value again would leave it the apply's, and so without effect after the first run.
+            # Unset it first: an unchanged field stays owned by the apply, and is ignored after the first run.
             if applied := applied_steering(instance) & spec.keys():
                 instance = await cluster.patch(INSTANCES, key, dict.fromkeys(applied), _version(instance))
-            return Steered(await cluster.patch(INSTANCES, key, spec, _version(instance)))
+            return SteeringResult(await cluster.patch(INSTANCES, key, spec, _version(instance)))
         except ApiError as error:
             if error.code != 409:
                 raise
@@ -141,16 +143,16 @@ def _version(body: Json) -> str:
     return str(body["metadata"]["resourceVersion"])
 
 
-async def _settled(cluster: Cluster, key: Key) -> Json | None:
-    """Between two runs the operator clears the steering, and with it whatever were written then."""
+async def _read_after_rerun_begins(cluster: Cluster, key: Key) -> Json | None:
+    """The operator clears the steering between two runs, so a patch that is sent then would be lost."""
 
-    def is_settled(body: Json | None) -> bool:
+    def is_ready(body: Json | None) -> bool:
         return body is None or not (is_between_runs(body) or "deletionTimestamp" in body["metadata"])
 
-    return await operator_answer(cluster, key, is_settled)
+    return await wait_for_operator(cluster, key, is_ready)
 
 
-async def _revive(cluster: Cluster, key: Key, wanted: bool) -> Json:
+async def _recreate_instance(cluster: Cluster, key: Key, wanted: bool) -> Json:
     period = await period_named(cluster, key)
     if period.segment.outcome is Outcome.PENDING:
         raise Invalid("NoInstance", f"{key[1]} has no instance yet: only a Job's next period has one ahead of time")
@@ -159,19 +161,19 @@ async def _revive(cluster: Cluster, key: Key, wanted: bool) -> Json:
     if period.job.record.at(period.segment.first) is None:
         raise Invalid("NoInstance", f"{key[1]} is from before its schedule's start; a backfill can run it")
     try:
-        created = await cluster.create(INSTANCES, _revival(period, key))
+        created = await cluster.create(INSTANCES, _instance_manifest(period, key))
         if cluster.dry_run:
             return created
     except ApiError as error:
         if error.code != 409:
             raise
-    revived = await operator_answer(cluster, key, lambda body: body is None or "run" in body["status"])
-    if revived is None:
+    recreated = await wait_for_operator(cluster, key, lambda body: body is None or "run" in body["status"])
+    if recreated is None:
         raise not_found(INSTANCES, key)
-    return revived
+    return recreated
 
 
-def _revival(period: Period, key: Key) -> Json:
+def _instance_manifest(period: Period, key: Key) -> Json:
     job = period.job
     metadata = {
         "namespace": key[0],
@@ -183,7 +185,7 @@ def _revival(period: Period, key: Key) -> Json:
 
 
 async def set_suspended(cluster: Cluster, key: Key, suspended: bool) -> bool:
-    """Tells whether that changed anything."""
+    """Returns whether the Job was changed."""
     job = await require(cluster, JOBS, key)
     if job["spec"].get("suspend", False) == suspended:
         return False

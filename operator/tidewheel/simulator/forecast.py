@@ -1,4 +1,4 @@
-"""Plays manifests through the engine, with supposed pods and people, and tells how each run would go."""
+"""Plays manifests through the engine, with assumed pod results and steering, and reports how each run would go."""
 
 import math
 from collections.abc import Sequence
@@ -14,30 +14,32 @@ from tidewheel.engine import State
 from tidewheel.periods.record import Outcome
 from tidewheel.ports.requests import BACKFILLS, INSTANCES, Key, Resource, key_of
 from tidewheel.simulator import past
+from tidewheel.simulator.assumptions import Assumptions
 from tidewheel.simulator.runs import Run
 from tidewheel.simulator.store import Refused
-from tidewheel.simulator.suppositions import Suppositions
 from tidewheel.simulator.workloads import Execution
 from tidewheel.simulator.world import World
 
-LONGEST_OVERTIME = 35 * 86400  # enough for a window that reaches to the end of the month
-_LEAD_IN = 10  # for the first instances to exist ahead of time, as they do under an operator that has been running
+_MAX_SECONDS_PAST_RANGE = 35 * 86400  # enough for a window that reaches to the end of the month
+_WARM_UP_SECONDS = (
+    10  # for the first instances to exist ahead of time, as they do under an operator that has been running
+)
 
 
 class Forecast:
     """`files` is the state of the same manifests, from `load_manifests`."""
 
     def __init__(
-        self, manifests: Sequence[Manifest], files: State, first: int, last: int, supposed: Suppositions
+        self, manifests: Sequence[Manifest], files: State, first: int, last: int, assumed: Assumptions
     ) -> None:
         self.problems: list[str] = []
-        self._files, self._first, self._last, self._supposed = files, first, last, supposed
+        self._files, self._first, self._last, self._assumed = files, first, last, assumed
         self._runs: dict[tuple[str, int], Run] = {}  # by instance UID and number
         self._unfinished: dict[Key, Json] = {}
-        self._objects_come_at: dict[str, float] = {}
-        self._expected: dict[Key, float] = {}  # when a person will act on an instance
-        world = self._world = World(first - _LEAD_IN, keep_records=False)
-        world.workloads.fate, world.workloads.delay = supposed.fate, lambda: 0
+        self._object_arrivals: dict[str, float] = {}
+        self._steering_times: dict[Key, float] = {}  # when a person will act on an instance
+        world = self._world = World(first - _WARM_UP_SECONDS, keep_records=False)
+        world.workloads.fate, world.workloads.delay = assumed.fate, lambda: 0
         world.outside.has_object = self._has_object
         for manifest in manifests:
             if manifest.kind in (kinds.INSTANCE, kinds.BACKFILL):
@@ -46,15 +48,15 @@ class Forecast:
                 self._apply(manifest)
         for job in files.jobs.values():
             past.record_successes(world.store, job, first)
-            past.leave_outputs(world.store, job, first, last, supposed.outputs)
+            past.leave_outputs(world.store, job, first, last, assumed.outputs)
         world.store.listeners[INSTANCES].append(self._instance_changed)
         world.workloads.on_start.append(self._pod_started)
 
     def play(self) -> list[Run]:
-        """Time goes on past the range, with its later periods, while a run of the range could still move."""
+        """Time goes on past the range, with its later periods, while a run of the range could still make progress."""
         world, step = self._world, 60.0
-        world.run_until(self._last + _LEAD_IN)
-        while world.now < self._last + LONGEST_OVERTIME and self._anything_could_move():
+        world.run_until(self._last + _WARM_UP_SECONDS)
+        while world.now < self._last + _MAX_SECONDS_PAST_RANGE and self._any_could_progress():
             world.run(step)
             step = min(step * 1.5, 3600)
         runs = [run for run in self._runs.values() if run.plan_time <= self._last and run.due_time is not None]
@@ -75,7 +77,7 @@ class Forecast:
 
     def _has_object(self, address: str) -> bool:
         now = self._world.now
-        return self._objects_come_at.setdefault(address, now + self._supposed.object_after.of(address)) <= now
+        return self._object_arrivals.setdefault(address, now + self._assumed.object_after.of(address)) <= now
 
     def _run_of(self, body: Json, number: int) -> Run:
         metadata, spec = body["metadata"], body["spec"]
@@ -105,40 +107,40 @@ class Forecast:
         entered = status["phase"] != run.phase
         run.phase, run.reason, run.message = status["phase"], status.get("reason"), status["message"]
         run.late = status.get("late", False)
-        run.follow_waits(status, self._world.now)
+        run.record_waits(status, self._world.now)
         if run.phase in FINISHED:
             run.finished = parse_time(status["finishedAt"])
             self._unfinished.pop(key_of(new), None)
         elif run.plan_time <= self._last:
             self._unfinished[key_of(new)] = new
         if entered and run.phase == Phase.WAITING_CONFIRMATION:
-            self._steer(run, self._supposed.confirm_after.of(run.job[1], run.instance), "confirmed")
+            self._steer(run, self._assumed.confirm_after.of(run.job[1], run.instance), "confirmed")
         elif entered and run.phase in (Phase.FAILED, Phase.PAUSED) and run.number == 1:
-            self._steer(run, self._supposed.rerun_after.of(run.job[1], run.instance), "rerun")
+            self._steer(run, self._assumed.rerun_after.of(run.job[1], run.instance), "rerun")
 
-    def _steer(self, run: Run, delay: float, switch: str) -> None:
+    def _steer(self, run: Run, delay: float, field: str) -> None:
         def patch() -> None:
             with suppress(Refused):  # it has been pruned, or rerun by a Backfill
-                self._world.patch("ji", f"{run.job[0]}/{run.instance}", **{switch: True})
+                self._world.patch("ji", f"{run.job[0]}/{run.instance}", **{field: True})
 
         if delay < math.inf:
             self._world.clock.after(delay, patch)
-            self._expected[run.job[0], run.instance] = self._world.now + delay + 1
+            self._steering_times[run.job[0], run.instance] = self._world.now + delay + 1
             if run.plan_time <= self._last:
                 key = run.job[0], run.instance
                 self._unfinished[key] = self._world.store.get(INSTANCES, key)
 
-    def _anything_could_move(self) -> bool:
+    def _any_could_progress(self) -> bool:
         stuck: set[Key] = set()
-        return any(self._could_move(key, stuck) for key in self._unfinished)
+        return any(self._could_progress(key, stuck) for key in self._unfinished)
 
-    def _could_move(self, key: Key, stuck: set[Key]) -> bool:
-        """Follows the instance's blockers. `stuck` has those that have been followed to a dead end."""
+    def _could_progress(self, key: Key, stuck: set[Key]) -> bool:
+        """Follows the instance's blockers. `stuck` has the instances already found unable to progress."""
         instances, now = self._world.store.objects[INSTANCES], self._world.now
         while key in instances and key not in stuck:
             stuck.add(key)
             status, job = instances[key]["status"], self._files.jobs.get((key[0], instances[key]["spec"]["job"]))
-            if self._expected.get(key, 0) > now:
+            if self._steering_times.get(key, 0) > now:
                 return True
             if status["phase"] in FINISHED or job is None or job.spec is None:
                 return False
@@ -160,13 +162,13 @@ class Forecast:
             return bool(group and group.limit)
         if status.get("reason") == Reason.OBJECT:
             spec = self._files.jobs[job].spec
-            never = [address for address, time in self._objects_come_at.items() if time == math.inf]
+            never = [address for address, time in self._object_arrivals.items() if time == math.inf]
             limited = spec is not None and any(awaited.timeout for awaited in spec.wait_for_objects)
             return limited or status["gate"]["object"] not in never
         return status["phase"] in (Phase.SCHEDULED, Phase.QUEUED, Phase.RUNNING)
 
     def _without_instances(self, runs: list[Run]) -> list[Run]:
-        """The periods that were missed or superseded, or that wait beyond those that may as objects."""
+        """The periods that were missed or superseded, or that are still in their Job's backlog."""
         known = {(run.job, run.plan_time) for run in runs}
         found = []
         for job in self._world.operator.engine.state.jobs.values():

@@ -1,4 +1,4 @@
-"""The runs of a forecast, pieced together from the statuses that the engine stores."""
+"""The runs of a forecast, built from the statuses that the engine stores."""
 
 from dataclasses import dataclass, field
 
@@ -8,11 +8,11 @@ from tidewheel.api.reasons import Reason
 from tidewheel.ports.requests import Key
 
 _HELD = frozenset({Phase.WAITING, Phase.WAITING_CONFIRMATION, Phase.QUEUED, Phase.PAUSED})
-_SHORTEST_WAIT = 1  # anything shorter is only the operator at work
+_SHORTEST_WAIT = 1  # anything shorter is the operator's own latency
 
 
 @dataclass(slots=True)
-class Wait:
+class WaitInterval:
     reason: str
     message: str
     blocker: str | None
@@ -34,9 +34,9 @@ class Run:
     finished: int | None = None
     pods: int = 0
     late: bool = False
-    waits: list[Wait] = field(default_factory=list)
+    waits: list[WaitInterval] = field(default_factory=list)
 
-    def follow_waits(self, status: Json, now: float) -> None:
+    def record_waits(self, status: Json, now: float) -> None:
         reason, message, blocker = status.get("reason", ""), status["message"], status.get("blockedBy", {}).get("name")
         held = status["phase"] in _HELD or reason in (Reason.TASK_GROUP, Reason.RETRYING)
         if self.waits and (wait := self.waits[-1]).until is None:
@@ -46,7 +46,7 @@ class Run:
             if now - wait.since < _SHORTEST_WAIT:
                 self.waits.pop()
         if held:
-            self.waits.append(Wait(reason, message, blocker, now))
+            self.waits.append(WaitInterval(reason, message, blocker, now))
 
     @property
     def order(self) -> tuple[bool, float, Key, int, int]:

@@ -15,7 +15,7 @@ from tidewheel.simulator.store import Store
 
 @dataclass(frozen=True, slots=True)
 class Fate:
-    """What becomes of a pod that is left alone, and how it takes being stopped. Times are in seconds."""
+    """How a simulated pod behaves: how it ends by itself, and how it ends when it is stopped. Times are in seconds."""
 
     seconds: float = 1
     exit_code: int = 0
@@ -164,12 +164,19 @@ class Workloads:
 
 
 def _execution_of(pod: Json) -> Execution:
-    marks, variables = pod["metadata"]["labels"], pod["spec"]["containers"][0].get("env", ())
+    pod_labels, variables = pod["metadata"]["labels"], pod["spec"]["containers"][0].get("env", ())
     environment = {variable["name"]: variable.get("value", "").replace("$$", "$") for variable in variables}
     return Execution(
-        key_of(pod), marks[labels.JOB], marks[labels.INSTANCE], marks[labels.INSTANCE_UID], int(marks[labels.RUN]),
-        marks[labels.NODE], int(marks[labels.ATTEMPT]), environment, pod,
-    )  # fmt: skip
+        key=key_of(pod),
+        job=pod_labels[labels.JOB],
+        instance=pod_labels[labels.INSTANCE],
+        instance_uid=pod_labels[labels.INSTANCE_UID],
+        run=int(pod_labels[labels.RUN]),
+        node=pod_labels[labels.NODE],
+        attempt=int(pod_labels[labels.ATTEMPT]),
+        environment=environment,
+        pod=pod,
+    )
 
 
 def _terminated(execution: Execution, exit_code: int) -> Json:

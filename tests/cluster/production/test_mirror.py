@@ -8,7 +8,7 @@ from tests.cluster.harness import PATIENCE, manifest
 from tidewheel.api.base import Invalid
 from tidewheel.kube.client import connect
 from tidewheel.operations.cluster import Cluster
-from tidewheel.operations.mirror import Mirror
+from tidewheel.operations.watch_cache import WatchCache
 from tidewheel.ports.requests import TASK_GROUPS
 
 
@@ -22,8 +22,8 @@ def ns(new_workspace):
 def with_mirror(ns, proxy, scenario):
     async def run():
         async with asyncio.timeout(PATIENCE), connect(proxy.kubeconfig, None) as client:
-            mirror = Mirror(Cluster(client), ns.name)
-            async with mirror.following():
+            mirror = WatchCache(Cluster(client), ns.name)
+            async with mirror.watching():
                 await mirror.loaded()
                 await scenario(mirror)
 
@@ -36,7 +36,7 @@ async def until(check):
 
 
 async def names(mirror):
-    return [body["metadata"]["name"] for body in await mirror.every(TASK_GROUPS, mirror.namespace)]
+    return [body["metadata"]["name"] for body in await mirror.list_objects(TASK_GROUPS, mirror.namespace)]
 
 
 @pytest.mark.parametrize(("code", "is_outage"), [(500, True), (410, False), (403, False)])
@@ -47,7 +47,7 @@ def test_changes_made_while_the_watch_is_refused_arrive(ns, proxy, code, is_outa
         proxy.refused_watches = {"/taskgroups": code}
         proxy.end_watches("/taskgroups")
         await until(lambda: proxy.done["refusal"] >= 2)
-        assert mirror.outages == ({TASK_GROUPS: "the proxy says 500"} if is_outage else {})
+        assert mirror.watch_errors == ({TASK_GROUPS: "the proxy says 500"} if is_outage else {})
 
         ns.kubectl("delete", "tg", "old")
         ns.apply(manifest("TaskGroup", "new", limit=1))
@@ -55,7 +55,7 @@ def test_changes_made_while_the_watch_is_refused_arrive(ns, proxy, code, is_outa
             proxy.refused_watches = {}
         while await names(mirror) != ["new"]:
             await mirror.change_since(mirror.version, 1)
-        assert mirror.outages == {}
+        assert mirror.watch_errors == {}
 
     with_mirror(ns, proxy, scenario)
 
@@ -65,7 +65,7 @@ def test_missing_crds_are_reported_until_they_are_there(ns, proxy):
         with pytest.raises(Invalid, match="lacks Tidewheel's CRDs"):
             await names(mirror)
         proxy.refused = {}
-        await until(lambda: not mirror.refusals)
+        await until(lambda: not mirror.list_errors)
         assert await names(mirror) == ["old"]
 
     proxy.refused = {"/taskgroups": 404}

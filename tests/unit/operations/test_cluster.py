@@ -42,7 +42,7 @@ def python(code):
 
 def test_why_does_without_the_operator_and_the_generated_models():
     code = """
-import sys, tidewheel.cli.oncall.looking
+import sys, tidewheel.cli.oncall.status_and_why
 heavy = {"kubernetes.client.models.v1_pod", "kubernetes.aio.client.models.v1_pod", "tidewheel.engine", "kopf"}
 print(heavy & sys.modules.keys())
 """

@@ -9,14 +9,14 @@ import typer
 
 
 @dataclass(frozen=True)
-class Where:
+class ClusterFlags:
     namespace: str | None
     context: str | None
     kubeconfig: Path | None
     all_namespaces: bool = False
 
     @property
-    def flags(self) -> list[str]:
+    def as_arguments(self) -> list[str]:
         """What a printed command needs to reach the same cluster."""
         kubeconfig = self.kubeconfig and self.kubeconfig.absolute()
         given = {"--context": self.context, "--kubeconfig": kubeconfig}
@@ -28,8 +28,10 @@ def _completing(plural: str) -> Callable[[typer.Context, str], list[str]]:
         from tidewheel.cli.oncall.session import names_for_completion
 
         kubeconfig = ctx.params.get("kubeconfig")
-        where = Where(ctx.params.get("namespace"), ctx.params.get("context"), Path(kubeconfig) if kubeconfig else None)
-        return [name for name in names_for_completion(where, plural) if name.startswith(incomplete)]
+        flags = ClusterFlags(
+            ctx.params.get("namespace"), ctx.params.get("context"), Path(kubeconfig) if kubeconfig else None
+        )
+        return [name for name in names_for_completion(flags, plural) if name.startswith(incomplete)]
 
     return complete
 
@@ -62,6 +64,6 @@ IgnoreDependencies = Annotated[bool, typer.Option("--ignore-dependencies", help=
 
 
 def parameters_of(given: list[str] | None) -> dict[str, str]:
-    from tidewheel.cli.sources import pair
+    from tidewheel.cli.inputs import parse_pair
 
-    return dict(pair(text, "--parameter", "NAME=VALUE") for text in given or ())
+    return dict(parse_pair(text, "--parameter", "NAME=VALUE") for text in given or ())

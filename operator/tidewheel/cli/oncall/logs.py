@@ -1,4 +1,4 @@
-"""`logs`."""
+"""Prints and follows the logs of an instance's pods, for `tidewheel logs`."""
 
 import asyncio
 import sys
@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import AT_REST
 from tidewheel.cli.oncall.session import Session
-from tidewheel.cli.output import remark
-from tidewheel.operations.explaining import explain
-from tidewheel.operations.logs import Attempt, attempts_of, choose, read_log
-from tidewheel.operations.reading import key_of, phase_of, row
-from tidewheel.operations.waiting import states
+from tidewheel.cli.output import print_stderr
+from tidewheel.operations.blockers import explain
+from tidewheel.operations.logs import AttemptPod, attempts_of, choose, read_log
+from tidewheel.operations.object_fields import instance_row, key_of, phase_of
+from tidewheel.operations.polling import poll_object
 from tidewheel.ports.requests import INSTANCES
 
 
@@ -28,7 +28,7 @@ class Logs:
     async def print(self, session: Session, name: str) -> None:
         key = session.key(name)
         if (instance := await session.cluster.find(INSTANCES, key)) is None:
-            shown = (await explain(session.cluster, key)).chain[0].shown
+            shown = (await explain(session.cluster, key)).chain[0].row
             raise Invalid("NoPods", f"{key[1]} has no instance, and so no pods: {shown['message']}")
         if self.follow and phase_of(instance) not in AT_REST and await self._follow(session, instance):
             return
@@ -39,9 +39,9 @@ class Logs:
             await self._print(session, attempt, announced=len(attempts) > 1)
 
     async def _follow(self, session: Session, instance: Json) -> bool:
-        """Prints each attempt of the present run as it starts, until the run ends. Tells whether there was any."""
+        """Prints each attempt of the present run as it starts, until the run ends. Returns whether there was any."""
         printing: dict[str, asyncio.Task[None]] = {}
-        async for body in states(session.cluster, INSTANCES, key_of(instance)):
+        async for body in poll_object(session.cluster, INSTANCES, key_of(instance)):
             attempts = await attempts_of(session.cluster, instance)
             for attempt in attempts:
                 fits = choose([attempt], self.node, self.run or instance["spec"]["run"], self.attempt)
@@ -55,9 +55,9 @@ class Logs:
         await asyncio.gather(*printing.values())
         return bool(printing)
 
-    async def _print(self, session: Session, attempt: Attempt, announced: bool) -> None:
+    async def _print(self, session: Session, attempt: AttemptPod, announced: bool) -> None:
         if announced:
-            remark(f"run {attempt.run}, node {attempt.node}, attempt {attempt.number}: pod {attempt.pod[1]}")
+            print_stderr(f"run {attempt.run}, node {attempt.node}, attempt {attempt.number}: pod {attempt.pod[1]}")
         container = self.container or attempt.containers[0]
         chunks = read_log(session.cluster, attempt.pod, container, tail=self.tail, follow=self.follow)
         if attempt.node != "main" and not self.node:
@@ -77,8 +77,8 @@ async def _prefixed(chunks: AsyncIterator[bytes], prefix: bytes) -> AsyncIterato
         yield prefix + rest + b"\n"
 
 
-def _no_pods(instance: Json, attempts: list[Attempt]) -> Invalid:
-    shown = row(instance)
+def _no_pods(instance: Json, attempts: list[AttemptPod]) -> Invalid:
+    shown = instance_row(instance)
     if not attempts:
         return Invalid("NoPods", f"{shown['name']} has no pods; it is {shown['phase']}: {shown['message']}")
     there = "; ".join(f"run {a.run} node {a.node} attempt {a.number}" for a in attempts[-10:])

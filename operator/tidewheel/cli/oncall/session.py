@@ -1,4 +1,4 @@
-"""Connecting as the caller, and finding what a verb's names or selector mean."""
+"""Connecting as the caller, and resolving a verb's names or selector to objects."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
@@ -12,12 +12,12 @@ from pydantic import TypeAdapter, ValidationError
 from tidewheel.api.base import Invalid
 from tidewheel.api.instance import Phase
 from tidewheel.api.values import Duration, parse_duration
-from tidewheel.cli.oncall.arguments import Where
-from tidewheel.cli.output import remark
+from tidewheel.cli.oncall.arguments import ClusterFlags
+from tidewheel.cli.output import print_stderr
 from tidewheel.kube.client import connect
 from tidewheel.operations.cluster import Cluster
-from tidewheel.operations.reading import key_of
-from tidewheel.operations.selecting import select_instances, select_jobs
+from tidewheel.operations.label_selectors import select_instances, select_jobs
+from tidewheel.operations.object_fields import key_of
 from tidewheel.ports.requests import OUR_RESOURCES, Key
 
 Result = TypeVar("Result")
@@ -29,7 +29,7 @@ _COMPLETION_SECONDS = 5
 class Session:
     cluster: Cluster
     namespace: str  # empty for all of them
-    where: Where
+    flags: ClusterFlags
 
     def key(self, name: str) -> Key:
         """Takes `ji/NAME` too, as `kubectl get -o name` prints it."""
@@ -37,43 +37,43 @@ class Session:
         ours = kind.partition(".")[0] in ("ji", "jobinstance", "jobinstances", "twjob", "twjobs", "job", "jobs")
         return self.namespace, bare if ours else name
 
-    def shown(self, key: Key) -> str:
+    def display_name(self, key: Key) -> str:
         return key[1] if key[0] == self.namespace else "/".join(key)
 
 
-def run(where: Where, work: Callable[[Session], Awaitable[Result]], *, dry_run: bool = False) -> Result:
+def run(flags: ClusterFlags, work: Callable[[Session], Awaitable[Result]], *, dry_run: bool = False) -> Result:
     async def connected() -> Result:
-        async with connect(where.kubeconfig, where.context, "tidewheel-cli") as client:
-            namespace = "" if where.all_namespaces else where.namespace or client.credentials.namespace
-            return await work(Session(Cluster(client, dry_run=dry_run), namespace, where))
+        async with connect(flags.kubeconfig, flags.context, "tidewheel-cli") as client:
+            namespace = "" if flags.all_namespaces else flags.namespace or client.credentials.namespace
+            return await work(Session(Cluster(client, dry_run=dry_run), namespace, flags))
 
     return asyncio.run(connected())
 
 
 @dataclass(frozen=True)
-class Choice:
-    """Names, or a selector."""
+class Targets:
+    """The objects that a verb acts on, given by name or by selector."""
 
     names: list[str] | None
     selector: str | None
     phases: list[str] | None = None
 
-    def check(self, where: Where) -> None:
+    def check(self, flags: ClusterFlags) -> None:
         if bool(self.names) == bool(self.selector):
             raise typer.BadParameter("give either names or a selector (-l)")
-        if self.names and (where.all_namespaces or self.phases):
+        if self.names and (flags.all_namespaces or self.phases):
             raise typer.BadParameter("-A and --phase go with a selector (-l), not with names")
         for phase in self.phases or ():
             if phase not in list(Phase):
                 raise typer.BadParameter(f"{phase!r} is not one of {', '.join(Phase)}", param_hint="--phase")
 
-    async def instances(self, session: Session, usual_phases: Collection[str]) -> list[Key]:
+    async def instances(self, session: Session, default_phases: Collection[str]) -> list[Key]:
         if not self.selector:
             return list(dict.fromkeys(map(session.key, self.names or ())))
-        phases = self.phases or [phase for phase in Phase if phase in usual_phases]
+        phases = self.phases or [phase for phase in Phase if phase in default_phases]
         found = await select_instances(session.cluster, session.namespace, self.selector, phases)
         if not found:
-            remark(f"no instance that matches {self.selector} is {' or '.join(phases)}")
+            print_stderr(f"no instance that matches {self.selector} is {' or '.join(phases)}")
         return sorted(map(key_of, found))
 
     async def jobs(self, session: Session) -> list[Key]:
@@ -96,7 +96,7 @@ def time_limit(timeout: str | None, wait: bool) -> int | None:
 
 
 @asynccontextmanager
-async def within(limit: int | None) -> AsyncIterator[None]:
+async def time_limited(limit: int | None) -> AsyncIterator[None]:
     try:
         async with asyncio.timeout(limit):
             yield
@@ -104,15 +104,15 @@ async def within(limit: int | None) -> AsyncIterator[None]:
         raise Invalid("Timeout", f"stopped waiting after {limit}s; the work goes on") from None
 
 
-def names_for_completion(where: Where, plural: str) -> list[str]:
+def names_for_completion(flags: ClusterFlags, plural: str) -> list[str]:
     resource = next(resource for resource in OUR_RESOURCES if resource.plural == plural)
 
     async def names(session: Session) -> list[str]:
-        async with within(_COMPLETION_SECONDS):
-            found = await session.cluster.every(resource, session.namespace, only_metadata=True)
+        async with time_limited(_COMPLETION_SECONDS):
+            found = await session.cluster.list_objects(resource, session.namespace, only_metadata=True)
         return [key_of(body)[1] for body in found]
 
     try:
-        return run(where, names)
+        return run(flags, names)
     except Invalid:
         return []  # an error would land in the middle of the command line

@@ -1,4 +1,4 @@
-"""The dependencies between Jobs, each Job with the instance that says most about it now."""
+"""The dependencies between Jobs, each Job with the instance that best shows its current state."""
 
 from collections import defaultdict
 from itertools import islice
@@ -7,14 +7,14 @@ from pydantic import BaseModel, Field
 
 from tidewheel.api.base import Json
 from tidewheel.api.instance import FINISHED, Phase
-from tidewheel.operations.cluster import Source
-from tidewheel.operations.reading import key_of, plan_instant, row
-from tidewheel.operations.records import dependants_by_job, reachable, upstreams_of
+from tidewheel.operations.cluster import ObjectReader
+from tidewheel.operations.job_loading import dependants_by_job, reachable, upstreams_of
+from tidewheel.operations.object_fields import instance_row, key_of, plan_time_sort_key
 from tidewheel.operations.views.grid import search
-from tidewheel.operations.views.tally import state, summary
+from tidewheel.operations.views.period_counts import state, summary
 from tidewheel.ports.requests import JOBS, Key
 
-MOST_JOBS = 150
+MAX_JOBS = 150
 
 
 class GraphQuery(BaseModel):
@@ -23,8 +23,8 @@ class GraphQuery(BaseModel):
     depth: int = Field(3, ge=1, le=100)
 
 
-async def graph(source: Source, namespace: str, query: GraphQuery) -> Json:
-    jobs = {key_of(job): job for job in await source.every(JOBS, namespace)}
+async def graph(reader: ObjectReader, namespace: str, query: GraphQuery) -> Json:
+    jobs = {key_of(job): job for job in await reader.list_objects(JOBS, namespace)}
     upstreams = {key: upstreams_of(job) for key, job in jobs.items()}
     dependants = dependants_by_job(jobs.values())
     if query.focus or query.search:
@@ -34,11 +34,11 @@ async def graph(source: Source, namespace: str, query: GraphQuery) -> Json:
         wanted = sorted((key for key, distance in near.items() if distance <= query.depth), key=near.__getitem__)
     else:
         centres, wanted = [], _linked(upstreams, dependants)
-    shown = dict.fromkeys(islice(wanted, MOST_JOBS))
+    shown = dict.fromkeys(islice(wanted, MAX_JOBS))
     return {
         "total": len(wanted),
         "unlinked": sum(not upstreams[key] and key not in dependants for key in jobs),
-        "nodes": [{**await _node(source, key, jobs.get(key), namespace), "centre": key in centres} for key in shown],
+        "nodes": [{**await _node(reader, key, jobs.get(key), namespace), "centre": key in centres} for key in shown],
         "edges": [
             {"from": "/".join(upstream), "to": "/".join(key)}
             for key in shown
@@ -60,19 +60,21 @@ def _linked(upstreams: dict[Key, list[Key]], dependants: dict[Key, list[Key]]) -
     return list(linked)
 
 
-async def _node(source: Source, key: Key, job: Json | None, namespace: str) -> Json:
+async def _node(reader: ObjectReader, key: Key, job: Json | None, namespace: str) -> Json:
     identity = {"id": "/".join(key), "namespace": key[0], "name": key[1]}
     if job is None:
         return {**identity, "state": "Missing" if namespace in ("", key[0]) else "Elsewhere", "instance": None}
-    telling = _most_telling(list(map(row, await source.instances_of(key))), job["status"].get("history", []))
+    representative = _representative_row(
+        list(map(instance_row, await reader.instances_of(key))), job["status"].get("history", [])
+    )
     facts = summary(job)
-    shown = "NotReady" if facts["problem"] else state(telling) if telling else "Idle"
-    return {**identity, **facts, "state": shown, "instance": telling}
+    shown = "NotReady" if facts["problem"] else state(representative) if representative else "Idle"
+    return {**identity, **facts, "state": shown, "instance": representative}
 
 
-def _most_telling(rows: list[Json], history: list[Json]) -> Json | None:
+def _representative_row(rows: list[Json], history: list[Json]) -> Json | None:
     """The oldest that is under way, since later ones wait for it; else the latest that has ended; else the next."""
     recorded = [{"planTime": span["to"], "phase": span["outcome"], "reason": ""} for span in history[-1:]]
-    due = sorted([*recorded, *(shown for shown in rows if shown["phase"] != Phase.SCHEDULED)], key=plan_instant)
+    due = sorted([*recorded, *(shown for shown in rows if shown["phase"] != Phase.SCHEDULED)], key=plan_time_sort_key)
     under_way = [shown for shown in due if "name" in shown and shown["phase"] not in FINISHED]
     return next(iter(under_way or due[-1:] or rows), None)

@@ -8,11 +8,11 @@ from pydantic import BaseModel, Field
 
 from tidewheel.api.base import Json
 from tidewheel.operations.attention import attention
-from tidewheel.operations.cluster import Source
-from tidewheel.operations.reading import key_of
-from tidewheel.operations.records import load
-from tidewheel.operations.selecting import job_labels, matcher
-from tidewheel.operations.views.tally import Tally, summary
+from tidewheel.operations.cluster import ObjectReader
+from tidewheel.operations.job_loading import load
+from tidewheel.operations.label_selectors import job_labels, matcher
+from tidewheel.operations.object_fields import key_of
+from tidewheel.operations.views.period_counts import PeriodCounts, summary
 from tidewheel.periods.clock import HOUR, local_date, local_day
 from tidewheel.ports.requests import JOBS
 
@@ -37,22 +37,24 @@ def search(jobs: list[Json], text: str) -> list[Json]:
     words = text.casefold().split()
 
     def has_words(job: Json) -> bool:
-        told = " ".join((*key_of(job)[1:], job["spec"].get("owner", ""), job["spec"].get("description", ""))).casefold()
-        return all(word in told for word in words)
+        searched = " ".join(
+            (*key_of(job)[1:], job["spec"].get("owner", ""), job["spec"].get("description", ""))
+        ).casefold()
+        return all(word in searched for word in words)
 
     return list(filter(has_words, jobs))
 
 
-async def grid(source: Source, namespace: str, query: GridQuery) -> Json:
-    found = sorted(search(await source.every(JOBS, namespace), query.search), key=key_of)
+async def grid(reader: ObjectReader, namespace: str, query: GridQuery) -> Json:
+    found = sorted(search(await reader.list_objects(JOBS, namespace), query.search), key=key_of)
     if query.troubled:
         troubled = {
-            (item["namespace"], item["job"]) for item in (await attention(source, namespace, None, ()))["items"]
+            (item["namespace"], item["job"]) for item in (await attention(reader, namespace, None, ()))["items"]
         }
         found = [job for job in found if key_of(job) in troubled]
     page = min(query.page, max(len(found) - 1, 0) // PAGE)
     bodies = found[page * PAGE : (page + 1) * PAGE]
-    jobs = await load(source, bodies, with_instances=[key_of(body) for body in bodies])
+    jobs = await load(reader, bodies, with_instances=[key_of(body) for body in bodies])
     last_day = query.today.toordinal() + 1 - query.back * DAYS
     last_hour = (int(time.time()) // HOUR + 2 - query.back * HOURS) * HOUR
     days, hours = range(last_day - DAYS + 1, last_day + 1), range(last_hour - (HOURS - 1) * HOUR, last_hour + 1, HOUR)
@@ -60,13 +62,16 @@ async def grid(source: Source, namespace: str, query: GridQuery) -> Json:
     for body in bodies:
         if (job := jobs.get(key_of(body))) is None:
             continue
-        tally = Tally(job, {key_of(instance): instance for instance in await source.instances_of(job.key)})
+        period_counts = PeriodCounts(
+            job, {key_of(instance): instance for instance in await reader.instances_of(job.key)}
+        )
         if query.scale == "day":
-            bounds = [local_day(day, tally.zone)[:2] for day in days]
+            bounds = [local_day(day, period_counts.zone)[:2] for day in days]
         else:
             bounds = [(hour, hour + HOUR) for hour in hours]
         cells = [
-            (cell := tally.cell(lo, end - 1)) and {**cell, "date": local_date(lo, tally.zone).isoformat()}
+            (cell := period_counts.cell(lo, end - 1))
+            and {**cell, "date": local_date(lo, period_counts.zone).isoformat()}
             for lo, end in bounds
         ]
         rows.append({**summary(body), "cells": cells})

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from tidewheel.api.base import Json
 from tidewheel.api.instance import AT_REST, FINISHED, Phase
-from tidewheel.operations.cluster import Source
-from tidewheel.operations.explaining import explain
+from tidewheel.operations.blockers import explain
+from tidewheel.operations.cluster import ObjectReader
+from tidewheel.operations.object_fields import ignored_steering, is_between_runs
 from tidewheel.operations.periods import NOT_RUN, PLANNED
-from tidewheel.operations.reading import ignored_steering, is_between_runs
-from tidewheel.operations.views.tally import state
+from tidewheel.operations.views.period_counts import state
 from tidewheel.ports.requests import JOBS, Key
 
 # In order, each with the reasons for which a run stops at it.
@@ -26,10 +26,10 @@ _GATES = {
 _FACTS = ("dueTime", "startedAt", "finishedAt", "mode", "decidedBy", "upstreams", "previousRuns")
 
 
-async def instance(source: Source, key: Key, connection: Sequence[str]) -> Json:
-    explanation = await explain(source, key)
-    shown, body = explanation.chain[0].shown, explanation.chain[0].instance
-    job = await source.find(JOBS, (key[0], shown["job"]))
+async def instance(reader: ObjectReader, key: Key, connection: Sequence[str]) -> Json:
+    explanation = await explain(reader, key)
+    shown, body = explanation.chain[0].row, explanation.chain[0].instance
+    job = await reader.find(JOBS, (key[0], shown["job"]))
     view = {**shown, "state": state(shown), "exists": body is not None, "why": explanation.as_json(connection)}
     declared = job["spec"] if job else {}
     view["declaredNodes"] = [node["name"] for node in declared.get("nodes", ())]

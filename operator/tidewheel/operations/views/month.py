@@ -10,10 +10,10 @@ from pydantic import BaseModel, Field
 
 from tidewheel.api.base import Invalid, Json
 from tidewheel.engine import Job, planned_periods, timetable_of
-from tidewheel.operations.cluster import Source, not_found, require
-from tidewheel.operations.reading import key_of
-from tidewheel.operations.records import load, upstreams_of
-from tidewheel.operations.views.tally import Tally, summary
+from tidewheel.operations.cluster import ObjectReader, not_found, require
+from tidewheel.operations.job_loading import load, upstreams_of
+from tidewheel.operations.object_fields import key_of
+from tidewheel.operations.views.period_counts import PeriodCounts, summary
 from tidewheel.periods.clock import first_day_of, local_date, local_day, local_text, month_of
 from tidewheel.ports.requests import JOBS, Key
 
@@ -25,25 +25,25 @@ class MonthQuery(BaseModel):
     page: int = Field(0, ge=0)
 
 
-async def month(source: Source, key: Key, query: MonthQuery) -> Json:
-    body = await require(source, JOBS, key)
-    upstreams = await asyncio.gather(*(source.find(JOBS, each) for each in upstreams_of(body)), return_exceptions=True)
+async def month(reader: ObjectReader, key: Key, query: MonthQuery) -> Json:
+    body = await require(reader, JOBS, key)
+    upstreams = await asyncio.gather(*(reader.find(JOBS, each) for each in upstreams_of(body)), return_exceptions=True)
     readable = [each for each in upstreams if isinstance(each, dict)]
-    if (job := (await load(source, [body, *readable], with_instances=[key])).get(key)) is None:
+    if (job := (await load(reader, [body, *readable], with_instances=[key])).get(key)) is None:
         raise not_found(JOBS, key)
-    tally = Tally(job, {key_of(instance): instance for instance in await source.instances_of(key)})
-    today = local_date(int(time.time()), tally.zone)
+    period_counts = PeriodCounts(job, {key_of(instance): instance for instance in await reader.instances_of(key)})
+    today = local_date(int(time.time()), period_counts.zone)
     chosen = (query.day or today).toordinal()
     refusal = next((each.message for each in upstreams if isinstance(each, Invalid)), None)
     no_preview = refusal or _why_no_preview(job)
     days = []
     for day in range(first_day_of(month_of(chosen)), first_day_of(month_of(chosen) + 1)):
-        lo, end, _ = local_day(day, tally.zone)
+        lo, end, _ = local_day(day, period_counts.zone)
         modes = {} if no_preview else _modes(job, lo, end - 1)
-        days.append({"date": date.fromordinal(day).isoformat(), "cell": tally.cell(lo, end - 1), **modes})
+        days.append({"date": date.fromordinal(day).isoformat(), "cell": period_counts.cell(lo, end - 1), **modes})
         await asyncio.sleep(0)
-    lo, end, _ = local_day(chosen, tally.zone)
-    periods = tally.rows(lo, end - 1, query.page * PAGE, PAGE)
+    lo, end, _ = local_day(chosen, period_counts.zone)
+    periods = period_counts.rows(lo, end - 1, query.page * PAGE, PAGE)
     return {
         "job": {
             **summary(body),

@@ -6,25 +6,25 @@ from collections.abc import Iterator
 from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.api.instance import UNDER_WAY, NodePhase
-from tidewheel.operations.cluster import Source
-from tidewheel.operations.reading import is_finished, job_key, key_of, plan_instant, row
+from tidewheel.operations.cluster import ObjectReader
+from tidewheel.operations.object_fields import instance_row, is_finished, job_key, key_of, plan_time_sort_key
 from tidewheel.ports.requests import INSTANCES, JOBS, TASK_GROUPS, Key
 
-MOST_SHOWN = 50
+MAX_SHOWN = 50
 
 
-async def queues(source: Source, namespace: str) -> Json:
-    groups = {key_of(group): group for group in await source.every(TASK_GROUPS, namespace)}
-    specs = {key_of(job): job["spec"] for job in await source.every(JOBS, namespace)}
+async def queues(reader: ObjectReader, namespace: str) -> Json:
+    groups = {key_of(group): group for group in await reader.list_objects(TASK_GROUPS, namespace)}
+    specs = {key_of(job): job["spec"] for job in await reader.list_objects(JOBS, namespace)}
     holding: defaultdict[Key, list[Json]] = defaultdict(list)
     queued: defaultdict[Key, list[Json]] = defaultdict(list)
-    for instance in await source.every(INSTANCES, namespace):
+    for instance in await reader.list_objects(INSTANCES, namespace):
         if is_finished(instance):
             continue
         job = specs.get(job_key(instance), {})
         for group, node, status in _places(instance, job):
             entry = {
-                **row(instance),
+                **instance_row(instance),
                 "node": node,
                 "since": status.get("startedAt"),
                 "priority": instance["spec"].get("priority", job.get("priority", 0)),
@@ -48,7 +48,7 @@ def _places(instance: Json, job: Json) -> Iterator[tuple[str, str | None, Json]]
 
 
 def _group(key: Key, group: Json | None, holding: list[Json], queued: list[Json]) -> Json:
-    queued.sort(key=lambda entry: (-entry["priority"], bool(entry["backfill"]), plan_instant(entry)))
+    queued.sort(key=lambda entry: (-entry["priority"], bool(entry["backfill"]), plan_time_sort_key(entry)))
     return {
         "namespace": key[0],
         "name": key[1],
@@ -56,6 +56,6 @@ def _group(key: Key, group: Json | None, holding: list[Json], queued: list[Json]
         "description": group["spec"].get("description", "") if group else "",
         "running": len(holding),
         "queued": len(queued),
-        "holders": sorted(holding, key=lambda entry: entry["since"])[:MOST_SHOWN],
-        "waiters": queued[:MOST_SHOWN],
+        "holders": sorted(holding, key=lambda entry: entry["since"])[:MAX_SHOWN],
+        "waiters": queued[:MAX_SHOWN],
     }

@@ -1,4 +1,4 @@
-"""Jobs as the engine sees them: with their timetables and the record of their periods."""
+"""Loads Jobs into the engine's model, which has their timetables and the record of their periods."""
 
 import asyncio
 import time
@@ -7,24 +7,24 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from tidewheel.api.base import Json
 from tidewheel.engine import Job, load_objects
-from tidewheel.operations.cluster import Source
-from tidewheel.operations.reading import key_of
+from tidewheel.operations.cluster import ObjectReader
+from tidewheel.operations.object_fields import key_of
 from tidewheel.ports.requests import CALENDARS, JOBS, Key
 
 
-async def load(source: Source, jobs: Sequence[Json], with_instances: Sequence[Key] = ()) -> dict[Key, Job]:
+async def load(reader: ObjectReader, jobs: Sequence[Json], with_instances: Sequence[Key] = ()) -> dict[Key, Job]:
     """Fetches the calendars that the Jobs name, and the instances of those in `with_instances`."""
     named = {(key_of(job)[0], job["spec"]["calendar"]["name"]) for job in jobs if "calendar" in job["spec"]}
-    calendars = await asyncio.gather(*(source.find(CALENDARS, key) for key in named))
-    instances = await asyncio.gather(*map(source.instances_of, with_instances))
+    calendars = await asyncio.gather(*(reader.find(CALENDARS, key) for key in named))
+    instances = await asyncio.gather(*map(reader.instances_of, with_instances))
     bodies = [*filter(None, calendars), *jobs, *(body for of_one in instances for body in of_one)]
     state = load_objects(bodies, time.time(), index_instances=bool(with_instances))
     return {key: job for key, job in state.jobs.items() if job.exists}
 
 
-async def load_job(source: Source, key: Key) -> Job | None:
-    body = await source.find(JOBS, key)
-    return (await load(source, [body])).get(key) if body else None
+async def load_job(reader: ObjectReader, key: Key) -> Job | None:
+    body = await reader.find(JOBS, key)
+    return (await load(reader, [body])).get(key) if body else None
 
 
 def upstreams_of(job: Json) -> list[Key]:

@@ -1,4 +1,4 @@
-"""`status` and `why`."""
+"""The output of `tidewheel status` and `tidewheel why`."""
 
 from collections.abc import Sequence
 
@@ -6,17 +6,17 @@ from tidewheel.api.base import Json
 from tidewheel.api.instance import Phase
 from tidewheel.cli.oncall.session import Session
 from tidewheel.cli.options import Format
-from tidewheel.cli.output import print_data, print_table, printable, remark
+from tidewheel.cli.output import print_data, print_stderr, print_table, printable
 from tidewheel.operations.attention import attention, read_unsucceeded
-from tidewheel.operations.explaining import explain
+from tidewheel.operations.blockers import explain
 
 _WORDING = {"NotReady": "not ready", "Unconfirmed": "awaiting confirmation"}
-_DEEPEST_INDENT = 8
+_MAX_INDENT = 8
 
 
 async def status(session: Session, selector: str | None, output: Format | None) -> None:
     snapshot = await read_unsucceeded(session.cluster, session.namespace)
-    found = await attention(snapshot, session.namespace, selector, session.where.flags)
+    found = await attention(snapshot, session.namespace, selector, session.flags.as_arguments)
     if output:
         print_data(found, output)
         return
@@ -32,7 +32,7 @@ async def status(session: Session, selector: str | None, output: Format | None) 
     jobs += f" ({found['suspended']:,} suspended)" if found["suspended"] else ""
     print(f"{', '.join(counts) or 'Nothing needs attention'}. {jobs}; {others}.")
     if any(item["kind"] == "JobInstance" for item in items):
-        remark("For a cause and the command that clears it: tidewheel why NAME")
+        print_stderr("For a cause and the command that clears it: tidewheel why NAME")
 
 
 def _cells(session: Session, item: Json) -> Json:
@@ -45,21 +45,25 @@ def _cells(session: Session, item: Json) -> Json:
 
 def _named(session: Session, shown: Json) -> str:
     kind = "" if shown["kind"] == "JobInstance" else f"{shown['kind']} "
-    return kind + session.shown((shown["namespace"], shown["name"]))
+    return kind + session.display_name((shown["namespace"], shown["name"]))
 
 
 async def why(session: Session, name: str, output: Format | None) -> None:
-    told = (await explain(session.cluster, session.key(name))).as_json(session.where.flags)
+    explanation = (await explain(session.cluster, session.key(name))).as_json(session.flags.as_arguments)
     if output:
-        print_data(told, output)
+        print_data(explanation, output)
         return
-    for depth, shown in enumerate(told["chain"]):
-        indent = "   " * min(depth - 1, _DEEPEST_INDENT) + "└─ " if depth else ""
+    for depth, shown in enumerate(explanation["chain"]):
+        indent = "   " * min(depth - 1, _MAX_INDENT) + "└─ " if depth else ""
         late = ", late" if shown.get("late") else ""
         print(printable(f"{indent}{_named(session, shown)} is {shown['phase']}{late}: {shown['message']}"))
-    if not told["needsAction"] and told["chain"][-1]["phase"] not in (Phase.SUCCEEDED, "DryRun", "Forbidden"):
+    if not explanation["needsAction"] and explanation["chain"][-1]["phase"] not in (
+        Phase.SUCCEEDED,
+        "DryRun",
+        "Forbidden",
+    ):
         print("\nThere is nothing to clear: it goes on when that is over.")
-    _print_remedies(told["remedies"])
+    _print_remedies(explanation["remedies"])
 
 
 def _print_remedies(remedies: Sequence[Json]) -> None:

@@ -1,4 +1,4 @@
-"""Plain facts of an object's body."""
+"""Values derived from an object's JSON alone, without loading the engine."""
 
 import time
 from contextlib import suppress
@@ -25,7 +25,7 @@ def ignored_steering(instance: Json) -> frozenset[str]:
 
 
 def is_between_runs(instance: Json) -> bool:
-    """A rerun has been asked for, and the status still tells of the last run."""
+    """A rerun has been asked for, and the status still describes the last run."""
     spec, run = instance["spec"], instance["spec"].get("run", 1)
     asked = bool(spec.get("rerun")) and "rerun" not in ignored_steering(instance)
     return asked or instance["status"].get("run", run) < run
@@ -45,10 +45,10 @@ def not_ready(body: Json) -> Json | None:
     return next((each for each in conditions if (each["type"], each["status"]) == ("Ready", "False")), None)
 
 
-def row(instance: Json) -> Json:
+def instance_row(instance: Json) -> Json:
     """What a listing shows of an instance."""
     metadata, spec, status = instance["metadata"], instance["spec"], instance["status"]
-    turning = is_between_runs(instance)
+    rerun_requested = is_between_runs(instance)
     shown = {
         "kind": "JobInstance",
         "namespace": metadata["namespace"],
@@ -57,8 +57,8 @@ def row(instance: Json) -> Json:
         "planTime": status.get("planTime") or spec.get("planTime") or metadata["creationTimestamp"],
         "run": spec.get("run", 1),
         "phase": phase_of(instance),
-        "reason": "Rerun" if turning else status.get("reason", ""),
-        "message": "about to run again" if turning else status.get("message", ""),
+        "reason": "Rerun" if rerun_requested else status.get("reason", ""),
+        "message": "about to run again" if rerun_requested else status.get("message", ""),
         "late": bool(status.get("late")) and not is_finished(instance),
     }
     if shown["phase"] == Phase.SCHEDULED and _is_overdue(instance):
@@ -70,15 +70,16 @@ def row(instance: Json) -> Json:
 def _is_overdue(instance: Json) -> bool:
     metadata = instance["metadata"]
     # The operator writes no status for its own instances while their due time is their plan time.
-    its_own = instance["spec"].get("planTime") if labels.ORIGIN in metadata.get("labels", ()) else None
-    due = instance["status"].get("dueTime") or its_own or metadata["creationTimestamp"]
+    scheduled_time = instance["spec"].get("planTime") if labels.ORIGIN in metadata.get("labels", ()) else None
+    due = instance["status"].get("dueTime") or scheduled_time or metadata["creationTimestamp"]
     return (
-        max(plan_instant({"planTime": due}), parse_time(metadata["creationTimestamp"])) < time.time() - _OVERDUE_AFTER
+        max(plan_time_sort_key({"planTime": due}), parse_time(metadata["creationTimestamp"]))
+        < time.time() - _OVERDUE_AFTER
     )
 
 
-def plan_instant(shown: Json) -> int:
-    """For putting rows in order. Until the operator has read it, a plan time is whatever its author wrote."""
+def plan_time_sort_key(shown: Json) -> int:
+    """A plan time that the operator has not validated yet may be malformed, and then sorts first."""
     with suppress(ValueError):
         return parse_time(shown["planTime"]) if "planTime" in shown else 0
     return 0

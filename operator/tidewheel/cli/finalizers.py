@@ -21,17 +21,17 @@ from tidewheel.ports.requests import (
     key_of,
 )
 
-_AT_ONCE = 16
-_JOB_CONTROLLER_TAKES = 2  # seconds to make a pod that nothing holds back
-_PATIENCE = 60
+_MAX_CONCURRENT = 16
+_POD_CREATION_SECONDS = 2  # how long the Job controller takes to create a pod when nothing delays it
+_TIMEOUT_SECONDS = 60
 
 
 async def release(client: Client, namespace: str) -> dict[str, int]:
     """How many objects of each kind were released. An empty namespace is all of them."""
-    at_once = asyncio.Semaphore(_AT_ONCE)
+    semaphore = asyncio.Semaphore(_MAX_CONCURRENT)
 
     async def remove(resource: Resource, body: Json) -> bool:
-        async with at_once:
+        async with semaphore:
             return await _remove_finalizer(client, resource, body)
 
     async def remove_all(resource: Resource, selector: str = "") -> int:
@@ -40,17 +40,19 @@ async def release(client: Client, namespace: str) -> dict[str, int]:
 
     # Pods come last: by then no batch Job is left to make one that has the finalizer.
     batch_jobs = await remove_all(BATCH_JOBS, labels.INSTANCE_UID)
-    if await _podless(client, namespace):
-        await asyncio.sleep(_JOB_CONTROLLER_TAKES)
-        podless = await _podless(client, namespace)
-        for start in range(0, len(podless), _AT_ONCE):
-            await _finish_all([asyncio.create_task(_replace(client, b)) for b in podless[start : start + _AT_ONCE]])
+    if await _batch_jobs_without_pod(client, namespace):
+        await asyncio.sleep(_POD_CREATION_SECONDS)
+        podless = await _batch_jobs_without_pod(client, namespace)
+        for start in range(0, len(podless), _MAX_CONCURRENT):
+            await _finish_all(
+                [asyncio.create_task(_replace(client, b)) for b in podless[start : start + _MAX_CONCURRENT]]
+            )
     instances = await remove_all(INSTANCES)
     return {"instances": instances, "batch Jobs": batch_jobs, "pods": await remove_all(PODS, labels.INSTANCE_UID)}
 
 
 async def _finish_all(tasks: list[asyncio.Task[None]]) -> None:
-    """One's error must not stop another between its deletion and its creation."""
+    """An error in one task must not cancel another between deleting a batch Job and creating it again."""
     await asyncio.wait(tasks)
     await asyncio.gather(*tasks)
 
@@ -68,27 +70,27 @@ async def _list(
 
 
 async def _send(client: Client, request: Request) -> Response:
-    """Rides out a busy server. Not found and conflict are for the caller to judge."""
-    deadline = time.monotonic() + _PATIENCE
-    while not ((answer := await client.send(request)).ok or answer.code in (404, 409)):
-        if answer.refused or answer.code == 401 or time.monotonic() > deadline:
-            raise ApiError(answer)
-        await asyncio.sleep(answer.body.get("retryAfter", 1))
-    return answer
+    """Retries while the server is busy. The caller handles 404 and 409."""
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
+    while not ((response := await client.send(request)).ok or response.code in (404, 409)):
+        if response.refused or response.code == 401 or time.monotonic() > deadline:
+            raise ApiError(response)
+        await asyncio.sleep(response.body.get("retryAfter", 1))
+    return response
 
 
 async def _remove_finalizer(client: Client, resource: Resource, body: Json) -> bool:
     key, had_it = key_of(body), False
     while labels.FINALIZER in (meta := Meta.of(body)).finalizers:
         had_it, others = True, [finalizer for finalizer in meta.finalizers if finalizer != labels.FINALIZER]
-        answer = await _send(client, merge_patch(resource, key, meta, {"metadata": {"finalizers": others}}))
-        if answer.code != 409 or not (answer := await _send(client, Request(Verb.GET, resource, key))).ok:
+        response = await _send(client, merge_patch(resource, key, meta, {"metadata": {"finalizers": others}}))
+        if response.code != 409 or not (response := await _send(client, Request(Verb.GET, resource, key))).ok:
             break
-        body = answer.body
+        body = response.body
     return had_it
 
 
-async def _podless(client: Client, namespace: str) -> list[Json]:
+async def _batch_jobs_without_pod(client: Client, namespace: str) -> list[Json]:
     """The batch Jobs that have yet to make their pod, and would give it the finalizer."""
     batch_jobs = await _list(client, BATCH_JOBS, namespace, labels.ACTIVE)
     pods = await _list(client, PODS, namespace, labels.BATCH_JOB, only_metadata=True)
@@ -106,16 +108,16 @@ async def _podless(client: Client, namespace: str) -> list[Json]:
 async def _replace(client: Client, body: Json) -> None:
     """A batch Job's template cannot be edited, so the same Job is made again under its name."""
     key, uid = key_of(body), body["metadata"]["uid"]
-    # A pod that is made at this very moment must live on, and is then the attempt's only one.
+    # A pod that is made at this very moment must not be deleted, and is then the attempt's only one.
     options = encode({"propagationPolicy": "Orphan", "preconditions": {"uid": uid}})
     if not (await _send(client, Request(Verb.DELETE, BATCH_JOBS, key, options))).ok:
         return
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
     while (await _send(client, Request(Verb.GET, BATCH_JOBS, key))).ok:
         if time.monotonic() > deadline:
             raise Invalid("NotReplaced", f"batch Job {'/'.join(key)} was deleted but stays; its attempt will fail")
         await asyncio.sleep(0.2)
-    await asyncio.sleep(_JOB_CONTROLLER_TAKES)
+    await asyncio.sleep(_POD_CREATION_SECONDS)
     if not await _list(client, PODS, key[0], f"{labels.BATCH_JOB}={key[1]}", only_metadata=True):
         await _send(client, creation(BATCH_JOBS, _without_finalizer(body)))
 

@@ -1,4 +1,4 @@
-"""Choosing instances by label. An instance is taken to have its Job's labels beneath its own."""
+"""Choosing instances by label. An instance inherits its Job's labels, and its own override them."""
 
 import asyncio
 import re
@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from tidewheel.api import labels
 from tidewheel.api.base import Invalid, Json
 from tidewheel.operations.cluster import Cluster
-from tidewheel.operations.reading import job_key, key_of, phase_of
+from tidewheel.operations.object_fields import job_key, key_of, phase_of
 from tidewheel.ports.requests import JOBS
 
 Labels = Mapping[str, str]
@@ -50,7 +50,7 @@ def instance_labels(instance: Json, job: Json | None) -> Labels:
 async def select_instances(cluster: Cluster, namespace: str, selector: str, phases: Collection[str]) -> list[Json]:
     matches = matcher(selector)
     jobs, instances = await asyncio.gather(
-        cluster.every(JOBS, namespace, only_metadata=True), cluster.instances_in(namespace, phases)
+        cluster.list_objects(JOBS, namespace, only_metadata=True), cluster.instances_in(namespace, phases)
     )
     by_key = {key_of(job): job for job in jobs}
     return [
@@ -62,4 +62,4 @@ async def select_instances(cluster: Cluster, namespace: str, selector: str, phas
 
 async def select_jobs(cluster: Cluster, namespace: str, selector: str) -> list[Json]:
     matches = matcher(selector)
-    return [job for job in await cluster.every(JOBS, namespace, only_metadata=True) if matches(job_labels(job))]
+    return [job for job in await cluster.list_objects(JOBS, namespace, only_metadata=True) if matches(job_labels(job))]

@@ -1,4 +1,4 @@
-"""A Job's periods and instances in a stretch of time, read as one record, the instance first."""
+"""Counts and lists a Job's periods in a time range. A period's instance takes precedence over the record."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,15 +8,15 @@ from itertools import islice
 from tidewheel.api.base import Json
 from tidewheel.api.instance import Phase
 from tidewheel.engine import Instance, Job
+from tidewheel.operations.object_fields import instance_row, not_ready
 from tidewheel.operations.periods import Period, period_row, state_of
-from tidewheel.operations.reading import not_ready, row
 from tidewheel.periods.clock import zone
 from tidewheel.periods.history import Segment
 from tidewheel.ports.requests import Key
 
 
 def summary(body: Json) -> Json:
-    """What every page tells of a Job."""
+    """The fields of a Job that every page shows."""
     spec, status, problem = body["spec"], body["status"], not_ready(body)
     return {
         "namespace": body["metadata"]["namespace"],
@@ -31,7 +31,7 @@ def summary(body: Json) -> Json:
     }
 
 
-class Tally:
+class PeriodCounts:
     def __init__(self, job: Job, bodies: dict[Key, Json]) -> None:
         """`job` is loaded with its instances, and `bodies` are theirs."""
         self._job = job
@@ -47,12 +47,12 @@ class Tally:
             counts[state_of(segment)] += segment.count()
         instances = self._within(lo, hi)
         for instance in instances:
-            counts[state(row(self._bodies[instance.key]))] += 1
+            counts[state(instance_row(self._bodies[instance.key]))] += 1
             if instance.is_period and (hidden := self._job.record.at(instance.plan_time)):
                 counts[state_of(hidden)] -= 1
         if not (counts := +counts):
             return None
-        late = any(row(self._bodies[instance.key])["late"] for instance in instances)
+        late = any(instance_row(self._bodies[instance.key])["late"] for instance in instances)
         only = self.rows(lo, hi, 0, 1)[0]["name"] if counts.total() == 1 else None
         return {"counts": counts, "late": late, "only": only}
 
@@ -71,14 +71,14 @@ class Tally:
 
     def _row(self, plan_time: int, found: Instance | Segment) -> Json:
         if isinstance(found, Instance):
-            shown = row(self._bodies[found.key])
+            shown = instance_row(self._bodies[found.key])
         else:
             shown = period_row(Period(self._job, found.clip(plan_time, plan_time) or found))
         return {**shown, "state": state(shown), "instant": plan_time}
 
 
 def state(shown: Json) -> str:
-    """The phase, but for the ends that people tell apart."""
+    """The phase, except that dry, missed and unknown periods are shown by their reason."""
     if shown["phase"] in (Phase.SUCCEEDED, Phase.SKIPPED) and shown["reason"] in ("DryRun", "Missed", "Unknown"):
         return str(shown["reason"])
     return str(shown["phase"])

@@ -1,4 +1,4 @@
-"""What the verbs that work on manifests share: their input, and telling of what is bad in it."""
+"""Reads the input of the verbs that work on manifests, and reports the errors in it."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ import typer
 
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.problems import Problem
-from tidewheel.cli.output import remark
+from tidewheel.cli.output import print_stderr
 
 if TYPE_CHECKING:
     from tidewheel.authoring.files import Files
@@ -19,32 +19,32 @@ if TYPE_CHECKING:
 JobNames = Annotated[list[str] | None, typer.Argument(metavar="[JOB]...", help="Names of Jobs.", show_default=False)]
 
 
-def required(paths: list[str] | None) -> list[str]:
+def required_paths(paths: list[str] | None) -> list[str]:
     if not paths:
         raise typer.BadParameter("give a file, a folder, or - for standard input", param_hint="-f")
     return paths
 
 
-def counted(number: int, noun: str) -> str:
+def pluralize(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 @contextmanager
-def despite(problems: Sequence[Problem | str]) -> Iterator[None]:
-    """Bad input is told first and sets the exit status, and the work is done with the rest."""
+def reporting_errors(problems: Sequence[Problem | str]) -> Iterator[None]:
+    """Prints the errors, lets the work go on with the valid input, and then exits with 1 if there were any."""
     for problem in problems:
-        remark(f"error: {problem}")
+        print_stderr(f"error: {problem}")
     yield
     if problems:
         raise typer.Exit(1)
 
 
 @contextmanager
-def reading(paths: list[str], namespace: str | None) -> Iterator["Files"]:
+def read_files(paths: list[str], namespace: str | None) -> Iterator["Files"]:
     from tidewheel.authoring.files import Files
 
     files = Files.read(paths, namespace)
-    with despite(files.found.problems):
+    with reporting_errors(files.found.problems):
         yield files
 
 
@@ -56,7 +56,7 @@ def jobs_from(
     if paths:
         from tidewheel.authoring.file_jobs import FileJobs
 
-        with reading(paths, namespace) as files:
+        with read_files(paths, namespace) as files:
             yield FileJobs(files, None if all_namespaces else namespace)
     else:
         from tidewheel.authoring.live import Cluster
@@ -65,18 +65,18 @@ def jobs_from(
         yield LiveJobs(Cluster(kubeconfig, context, "" if all_namespaces else namespace))
 
 
-def pair(text: str, option: str, form: str) -> tuple[str, str]:
+def parse_pair(text: str, option: str, form: str) -> tuple[str, str]:
     left, equals, right = text.partition("=")
     if not left or not equals:
         raise typer.BadParameter(f"write {form}, not {text!r}", param_hint=option)
     return left, right
 
 
-def supposed_outputs(texts: list[str], jobs: set[str], whose: str) -> dict[str, Json]:
+def assumed_outputs(texts: list[str], jobs: set[str], whose: str) -> dict[str, Json]:
     """Reads --suppose. A value is JSON if it can be, and text otherwise."""
     outputs: dict[str, Json] = {}
     for text in texts:
-        target, value = pair(text, "--suppose", "JOB.KEY=VALUE")
+        target, value = parse_pair(text, "--suppose", "JOB.KEY=VALUE")
         name = max((name for name in jobs if target.startswith(f"{name}.")), key=len, default=None)  # it may hold dots
         if name is None:
             raise Invalid("NotFound", f"--suppose: {target} is not JOB.KEY of {whose}")

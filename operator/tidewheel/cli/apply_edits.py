@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tidewheel.api.base import Invalid
-from tidewheel.cli.output import printable, remark
-from tidewheel.cli.sources import counted, despite
+from tidewheel.cli.inputs import pluralize, reporting_errors
+from tidewheel.cli.output import print_stderr, printable
 
 if TYPE_CHECKING:
     from tidewheel.authoring.job_source import Edit, JobSource
@@ -18,20 +18,20 @@ Yes = Annotated[bool, typer.Option("-y", "--yes", help="Make the change without 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def offer(source: "JobSource", edits: Sequence["Edit"], *, yes: bool, dry_run: bool = False) -> None:
+def confirm_and_apply(source: "JobSource", edits: Sequence["Edit"], *, yes: bool, dry_run: bool = False) -> None:
     if not edits:
-        remark("nothing to change")
+        print_stderr("nothing to change")
         return
-    changes, jobs = source.changes(edits), counted(len(edits), "Job")
+    changes, jobs = source.changes(edits), pluralize(len(edits), "Job")
     for line in changes.diff():
         typer.secho(printable(line.expandtabs()), fg=_COLOURS.get(line[0]))
     if dry_run:
-        remark(f"{jobs} would change")
+        print_stderr(f"{jobs} would change")
         return
     if not yes and not sys.stdin.isatty():
         raise Invalid("NotConfirmed", f"nothing was changed; pass --yes to change {jobs}")
     if not yes:
         typer.confirm(f"Change {jobs}?", abort=True, err=True)
-    failures = changes.make()
-    with despite(failures):
-        remark("the other changes were made" if failures else f"{jobs} changed")
+    failures = changes.apply()
+    with reporting_errors(failures):
+        print_stderr("the other changes were made" if failures else f"{jobs} changed")

@@ -1,7 +1,7 @@
 import pytest
 
 from tidewheel.api.base import Invalid
-from tidewheel.operations.selecting import instance_labels, matcher
+from tidewheel.operations.label_selectors import instance_labels, matcher
 
 LABELS = {"team": "sales", "example.com/tier": "1", "empty": ""}
 

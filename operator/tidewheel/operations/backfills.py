@@ -14,19 +14,19 @@ from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import FINISHED, Phase
 from tidewheel.api.values import parse_time
 from tidewheel.engine import BackfillPlan, Job, JobPlan, plan_backfill, stale_dependants, undeclared_parameters
-from tidewheel.operations.cluster import Cluster, Source, not_found, require
+from tidewheel.operations.cluster import Cluster, ObjectReader, not_found, require
+from tidewheel.operations.job_loading import dependants_by_job, load, reachable
+from tidewheel.operations.object_fields import key_of, not_ready, phase_of
 from tidewheel.operations.periods import period_named
-from tidewheel.operations.reading import key_of, not_ready, phase_of
-from tidewheel.operations.records import dependants_by_job, load, reachable
 from tidewheel.operations.steering import RunOptions
 from tidewheel.periods.clock import local_text
 from tidewheel.periods.record import Outcome
 from tidewheel.ports.requests import BACKFILLS, INSTANCES, JOBS, Key
 
-_MOST_RANGES = 100
+_MAX_RANGES = 100
 
 
-def checked(spec: Json) -> BackfillSpec:
+def parse_spec(spec: Json) -> BackfillSpec:
     try:
         return BackfillSpec.model_validate(spec)
     except ValidationError as error:
@@ -38,17 +38,17 @@ def checked(spec: Json) -> BackfillSpec:
         raise Invalid("InvalidBackfill", f"{field}: {problem}") from None
 
 
-async def preview(source: Source, namespace: str, spec: BackfillSpec) -> Json:
+async def preview(reader: ObjectReader, namespace: str, spec: BackfillSpec) -> Json:
     """What the operator would plan if the Backfill were created now."""
     keys = [(namespace, name) for name in dict.fromkeys(spec.jobs)]
-    bodies = await asyncio.gather(*(require(source, JOBS, key) for key in keys))
+    bodies = await asyncio.gather(*(require(reader, JOBS, key) for key in keys))
     for body in bodies:
         if unready := not_ready(body):
             raise Invalid("JobNotReady", f"Job {key_of(body)[1]} is not ready: {unready['message']}")
     if spec.downstream:
-        everyone = {key_of(job): job for job in await source.every(JOBS, namespace)}
-        bodies = [everyone[key] for key in reachable(keys, dependants_by_job(everyone.values())) if key in everyone]
-    jobs = await load(source, bodies, with_instances=keys)
+        all_jobs = {key_of(job): job for job in await reader.list_objects(JOBS, namespace)}
+        bodies = [all_jobs[key] for key in reachable(keys, dependants_by_job(all_jobs.values())) if key in all_jobs]
+    jobs = await load(reader, bodies, with_instances=keys)
     for key in keys:
         if key not in jobs:
             raise not_found(JOBS, key)
@@ -61,7 +61,7 @@ async def preview(source: Source, namespace: str, spec: BackfillSpec) -> Json:
         "total": plan.total,
         "toRun": plan.total - plan.kept,
         "kept": plan.kept,
-        "jobs": [_share(job, share) for job, share in plan.jobs.items() if share.covered],
+        "jobs": [_job_preview(job, job_plan) for job, job_plan in plan.jobs.items() if job_plan.covered],
         "staleDependants": stale_dependants(plan),
     }
 
@@ -77,11 +77,11 @@ async def _planned(spec: BackfillSpec, roots: list[Job]) -> BackfillPlan:
         await asyncio.sleep(0)
 
 
-def _share(job: Job, share: JobPlan) -> Json:
+def _job_preview(job: Job, job_plan: JobPlan) -> Json:
     assert job.record.timetable is not None
-    covered, local = list(share.covered), job.record.timetable.zone
+    covered, local = list(job_plan.covered), job.record.timetable.zone
     total, to_run = (
-        sum(job.record.count(lo, hi, extended=True) for lo, hi in periods) for periods in (covered, share.to_run)
+        sum(job.record.count(lo, hi, extended=True) for lo, hi in periods) for periods in (covered, job_plan.to_run)
     )
     return {
         "job": job.name,
@@ -103,28 +103,30 @@ async def create(cluster: Cluster, namespace: str, spec: BackfillSpec, name: str
     return await cluster.create(BACKFILLS, manifest(namespace, spec, name))
 
 
-async def with_downstream(source: Source, keys: Sequence[Key], options: RunOptions) -> list[tuple[str, BackfillSpec]]:
+async def downstream_reruns(
+    reader: ObjectReader, keys: Sequence[Key], options: RunOptions
+) -> list[tuple[str, BackfillSpec]]:
     """The Backfills, each with its namespace, that rerun these periods and all that depends on them."""
     if options.skip_nodes or options.priority is not None or options.from_node not in (None, "*"):
         raise Invalid("InvalidSteering", "a rerun with downstream is a Backfill, which sets no nodes and no priority")
     plan_times: defaultdict[tuple[Key, str], list[str]] = defaultdict(list)
     for key in keys:
-        job, plan_time, succeeded = await _ended_period(source, key)
+        job, plan_time, succeeded = await _ended_period(reader, key)
         # RerunUnsuccessful keeps the nodes that succeeded, as a plain rerun does.
         plan_times[job, "Rerun" if succeeded or options.from_node else "RerunUnsuccessful"].append(plan_time)
     common = {"downstream": True, "parameters": options.parameters, "ignoreDependencies": options.ignore_dependencies}
     return [
-        (job[0], checked({"jobs": [job[1]], "ranges": ranges, "existing": existing, **common}))
+        (job[0], parse_spec({"jobs": [job[1]], "ranges": ranges, "existing": existing, **common}))
         for (job, existing), times in plan_times.items()
-        for start in range(0, len(times), _MOST_RANGES)
-        if (ranges := [{"from": each, "to": each} for each in times[start : start + _MOST_RANGES]])
+        for start in range(0, len(times), _MAX_RANGES)
+        if (ranges := [{"from": each, "to": each} for each in times[start : start + _MAX_RANGES]])
     ]
 
 
-async def _ended_period(source: Source, key: Key) -> tuple[Key, str, bool]:
-    instance = await source.find(INSTANCES, key)
+async def _ended_period(reader: ObjectReader, key: Key) -> tuple[Key, str, bool]:
+    instance = await reader.find(INSTANCES, key)
     try:
-        period = await period_named(source, key)
+        period = await period_named(reader, key)
     except Invalid as error:
         if instance is None or error.reason != "NotFound":
             raise

@@ -10,21 +10,21 @@ from tidewheel.api.base import Json
 from tidewheel.kube.client import ApiError
 from tidewheel.kube.watching import VERSION_UNUSABLE, Listener, list_and_watch
 from tidewheel.operations.cluster import Cluster, checked_name, explain_missing_crds
-from tidewheel.operations.reading import key_of
+from tidewheel.operations.object_fields import key_of
 from tidewheel.operations.snapshot import Snapshot
 from tidewheel.ports.requests import OUR_RESOURCES, Resource
 
 
-class Mirror(Snapshot):
+class WatchCache(Snapshot):
     def __init__(self, cluster: Cluster, namespace: str) -> None:
         super().__init__(cluster, namespace and checked_name(namespace))
         self.version = 0
-        self.outages: dict[Resource, str] = {}  # why what it holds of a kind may be old
+        self.watch_errors: dict[Resource, str] = {}  # why the cached objects of a kind may be stale
         self._changed = asyncio.Event()
         self._listeners = {resource: _KindListener(self, resource) for resource in OUR_RESOURCES}
 
     @asynccontextmanager
-    async def following(self) -> AsyncIterator[None]:
+    async def watching(self) -> AsyncIterator[None]:
         async with asyncio.TaskGroup() as group:
             tasks = [
                 group.create_task(list_and_watch(self.cluster.client, resource, self.namespace, listener))
@@ -51,20 +51,20 @@ class Mirror(Snapshot):
 
 
 class _KindListener(Listener):
-    """Keeps one kind of a mirror current."""
+    """Keeps one kind of the cache current."""
 
-    def __init__(self, mirror: Mirror, resource: Resource) -> None:
+    def __init__(self, cache: WatchCache, resource: Resource) -> None:
         self.first_list_ended = asyncio.Event()
-        self._mirror = mirror
+        self._cache = cache
         self._resource = resource
         self._has_objects = False
 
     async def on_list(self, pages: AsyncIterator[list[Json]]) -> None:
-        self._mirror.replace(self._resource, [body async for page in pages for body in page])
+        self._cache.replace(self._resource, [body async for page in pages for body in page])
         self._has_objects = True
         self._clear_errors()
         self.first_list_ended.set()
-        self._mirror.mark_changed()
+        self._cache.mark_changed()
 
     def on_watch_opened(self, response: aiohttp.ClientResponse) -> None:
         self._clear_errors()
@@ -72,27 +72,27 @@ class _KindListener(Listener):
     def on_events(self, events: list[Json]) -> None:
         for event in events:
             if event["type"] == "DELETED":
-                self._mirror.drop(self._resource, key_of(event["object"]))
+                self._cache.drop(self._resource, key_of(event["object"]))
             else:
-                self._mirror.put(self._resource, event["object"])
-            self._mirror.mark_changed()
+                self._cache.put(self._resource, event["object"])
+            self._cache.mark_changed()
 
     def on_error(self, error: ApiError, *, while_listing: bool) -> None:
         if not while_listing and error.code in (403, *VERSION_UNUSABLE):
             return  # a new list follows, so nothing is out of date for long
-        mirror, resource = self._mirror, self._resource
+        cache, resource = self._cache, self._resource
         if error.code in (401, 403, 404) or not self._has_objects:
-            known = resource in mirror.refusals
-            mirror.refusals[resource] = explain_missing_crds(resource, error)
+            known = resource in cache.list_errors
+            cache.list_errors[resource] = explain_missing_crds(resource, error)
         else:
-            known = resource in mirror.outages
-            mirror.outages[resource] = error.message
+            known = resource in cache.watch_errors
+            cache.watch_errors[resource] = error.message
         self.first_list_ended.set()
         if not known:
-            mirror.mark_changed()
+            cache.mark_changed()
 
     def _clear_errors(self) -> None:
-        refusal = self._mirror.refusals.pop(self._resource, None)
-        outage = self._mirror.outages.pop(self._resource, None)
+        refusal = self._cache.list_errors.pop(self._resource, None)
+        outage = self._cache.watch_errors.pop(self._resource, None)
         if refusal or outage:
-            self._mirror.mark_changed()
+            self._cache.mark_changed()

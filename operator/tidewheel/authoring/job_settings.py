@@ -12,7 +12,7 @@ JOB_FIELDS = ("owner", "description", "concurrency", "priority", "deadline", "ex
 
 
 @dataclass(frozen=True)
-class Settings:
+class JobSettings:
     fields: Json = field(default_factory=dict)
     retry: Json = field(default_factory=dict)
     unset: list[str] = field(default_factory=list)

@@ -10,17 +10,17 @@ from tidewheel.api.instance import FINISHED, NodePhase, Phase
 from tidewheel.api.values import parse_time
 from tidewheel.kube.client import ApiError
 from tidewheel.operations import remedies
-from tidewheel.operations.cluster import Source
-from tidewheel.operations.reading import (
+from tidewheel.operations.cluster import ObjectReader
+from tidewheel.operations.object_fields import (
     OVERDUE,
+    instance_row,
     is_between_runs,
     is_finished,
     job_key,
     key_of,
     not_ready,
     phase_of,
-    plan_instant,
-    row,
+    plan_time_sort_key,
 )
 from tidewheel.operations.remedies import Remedy
 from tidewheel.periods.intervals import Intervals
@@ -31,50 +31,50 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Link:
-    """One object of a chain. The last one tells whether time will clear it, and otherwise what will."""
+class ChainLink:
+    """One object of a chain. The last link says whether a person must act, and with which commands."""
 
-    shown: Json
+    row: Json
     needs_a_person: bool = False
     remedies: list[Remedy] = field(default_factory=list)
     instance: Json | None = None
 
     @property
     def key(self) -> Key:
-        return self.shown["namespace"], self.shown["name"]
+        return self.row["namespace"], self.row["name"]
 
 
 @dataclass
 class Explanation:
-    chain: list[Link]
+    chain: list[ChainLink]
 
     @property
-    def root(self) -> Link:
+    def root(self) -> ChainLink:
         return self.chain[-1]
 
     def as_json(self, connection: Sequence[str]) -> Json:
         return {
-            "chain": [link.shown for link in self.chain],
+            "chain": [link.row for link in self.chain],
             "needsAction": self.root.needs_a_person,
             "remedies": [remedy.as_json(connection) for remedy in self.root.remedies],
         }
 
 
-async def explain(source: Source, key: Key) -> Explanation:
-    if body := await source.find(INSTANCES, key):
-        return await Explainer(source).explain(body)
-    from tidewheel.operations import periods  # it loads the engine, which most answers do without
+async def explain(reader: ObjectReader, key: Key) -> Explanation:
+    if body := await reader.find(INSTANCES, key):
+        return await Explainer(reader).explain(body)
+    from tidewheel.operations import periods  # imported late, since it loads the engine and is rarely needed
 
-    return Explanation([await periods.link_by_name(source, key)])
+    return Explanation([await periods.link_by_name(reader, key)])
 
 
 class Explainer:
-    """Remembers each step, since many waiting instances share their way to a root."""
+    """Caches each look-up, since many waiting instances have the same blockers."""
 
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        self._blockers: dict[Key, Link | None] = {}
-        self._seat_holders: dict[Key, Link | None] = {}
+    def __init__(self, reader: ObjectReader) -> None:
+        self._source = reader
+        self._blockers: dict[Key, ChainLink | None] = {}
+        self._slot_holders: dict[Key, ChainLink | None] = {}
         self._jobs: dict[Key, Job | None] = {}
 
     async def explain(self, instance: Json) -> Explanation:
@@ -85,12 +85,12 @@ class Explainer:
             seen.add(link.key)
             chain.append(link)
         root = chain[-1]
-        if root.shown["phase"] in FINISHED and any(link.shown["phase"] == Phase.CANCELED for link in chain[:-1]):
+        if root.row["phase"] in FINISHED and any(link.row["phase"] == Phase.CANCELED for link in chain[:-1]):
             # A canceled dependant does not start again by itself.
-            chain[-1] = Link(root.shown, True, [remedies.rerun(root.key, downstream=True)])
+            chain[-1] = ChainLink(root.row, True, [remedies.rerun(root.key, downstream=True)])
         return Explanation(chain)
 
-    async def _blocker(self, waiter: Json) -> Link | None:
+    async def _blocker(self, waiter: Json) -> ChainLink | None:
         key, blocker = key_of(waiter), waiter["status"].get("blockedBy")
         if not blocker or is_between_runs(waiter):
             return None
@@ -100,76 +100,78 @@ class Explainer:
             except ApiError as error:
                 if error.code != 403:
                     raise
-                self._blockers[key] = Link(_shown(blocker, "Forbidden", f"you may not read it: {error.message}"))
+                self._blockers[key] = ChainLink(
+                    _blocker_row(blocker, "Forbidden", f"you may not read it: {error.message}")
+                )
         return self._blockers[key]
 
-    async def _look_up(self, waiter: Json, blocker: Json) -> Link | None:
+    async def _look_up(self, waiter: Json, blocker: Json) -> ChainLink | None:
         key = blocker["namespace"], blocker["name"]
         match blocker["kind"], waiter["status"].get("reason"):
             case "JobInstance", _:
                 return await self._period(waiter, blocker, key)
             case "Job", "Concurrency":
-                if key not in self._seat_holders:
-                    self._seat_holders[key] = await self._seat_holder(key)
-                return self._seat_holders[key]
+                if key not in self._slot_holders:
+                    self._slot_holders[key] = await self._slot_holder(key)
+                return self._slot_holders[key]
             case "Job", _:
                 return _job_link(blocker, await self._source.find(JOBS, key))
             case "TaskGroup", _:
                 return _group_link(blocker, await self._source.find(TASK_GROUPS, key))
-            case "Secret", _:  # never read: the operator has put the cause in the message
-                return Link(_shown(blocker, "Unusable", "check this connection's address and keys"), True)
+            case "Secret", _:  # a Secret is never read; the operator has put the cause in the message
+                return ChainLink(_blocker_row(blocker, "Unusable", "check this connection's address and keys"), True)
             case "Backfill", _:
                 body = await self._source.find(BACKFILLS, key)
                 return _backfill_link(body) if body else None
         return None
 
-    async def _period(self, waiter: Json, blocker: Json, key: Key) -> Link | None:
+    async def _period(self, waiter: Json, blocker: Json, key: Key) -> ChainLink | None:
         if body := await self._source.find(INSTANCES, key):
             link = _instance_link(body)
         else:
             from tidewheel.operations import periods
 
             link = await periods.link_of_blocker(self._source, blocker, waiter, self._jobs)
-            if link.shown["phase"] == Phase.WAITING:  # its Job's backlog leaves no room for it
-                return await self._oldest_open((key[0], blocker["job"])) or link
-        status, phase = waiter["status"], link.shown["phase"]
+            if link.row["phase"] == Phase.WAITING:  # it gets no instance until its Job's older ones have ended
+                return await self._oldest_unfinished((key[0], blocker["job"])) or link
+        status, phase = waiter["status"], link.row["phase"]
         if status["phase"] == Phase.CANCELED:
             return link if link.needs_a_person and phase not in (Phase.PAUSED, Phase.WAITING_CONFIRMATION) else None
         if phase in (Phase.SUCCEEDED, "DryRun") and "has no outputs" in status.get("message", ""):
-            return Link(link.shown, True, [remedies.rerun(key)])
+            return ChainLink(link.row, True, [remedies.rerun(key)])
         has_ended = body is None or phase in FINISHED
         if has_ended and status.get("message", "").startswith("waiting for"):
-            with suppress(ApiError):  # whoever may not list Backfills is still told of the period
+            with suppress(ApiError):  # a caller who may not list Backfills still gets the period
                 return await self._claiming_backfill(blocker) or link
         return link
 
-    async def _claiming_backfill(self, period: Json) -> Link | None:
-        for backfill in await self._source.every(BACKFILLS, period["namespace"]):
+    async def _claiming_backfill(self, period: Json) -> ChainLink | None:
+        for backfill in await self._source.list_objects(BACKFILLS, period["namespace"]):
             for entry in backfill["status"].get("jobs", ()):
                 remaining = Intervals.parse(entry.get("remaining", ()))
                 if entry["name"] == period["job"] and parse_time(period["planTime"]) in remaining:
                     return _backfill_link(backfill)
         return None
 
-    async def _oldest_open(self, job: Key) -> Link | None:
+    async def _oldest_unfinished(self, job: Key) -> ChainLink | None:
         unfinished = (body for body in await self._source.instances_of(job) if not is_finished(body))
         due = [_instance_link(body) for body in unfinished if phase_of(body) != Phase.SCHEDULED]
-        return min(due, key=lambda link: plan_instant(link.shown), default=None)
+        return min(due, key=lambda link: plan_time_sort_key(link.row), default=None)
 
-    async def _seat_holder(self, job: Key) -> Link | None:
+    async def _slot_holder(self, job: Key) -> ChainLink | None:
         instances = await self._source.instances_of(job)
         holders = [_instance_link(body) for body in instances if phase_of(body) in (Phase.RUNNING, Phase.PAUSED)]
         return min(holders, key=lambda link: (link.needs_a_person, link.key), default=None)
 
 
-def _shown(blocker: Json, phase: str, message: str) -> Json:
+def _blocker_row(blocker: Json, phase: str, message: str) -> Json:
     return {**blocker, "phase": phase, "reason": "", "message": message}
 
 
-def _instance_link(body: Json) -> Link:
-    shown, key = row(body), key_of(body)
+def _instance_link(body: Json) -> ChainLink:
+    shown, key = instance_row(body), key_of(body)
     steps = _remedies(body, key, shown["phase"], shown["reason"])
-    return Link(shown, bool(steps) or shown["reason"] == OVERDUE, steps, body)
+    return ChainLink(shown, bool(steps) or shown["reason"] == OVERDUE, steps, body)
 
 
 def _remedies(body: Json, key: Key, phase: str, reason: str) -> list[Remedy]:
@@ -191,28 +193,28 @@ def _remedies(body: Json, key: Key, phase: str, reason: str) -> list[Remedy]:
     return []
 
 
-def _job_link(blocker: Json, job: Json | None) -> Link | None:
+def _job_link(blocker: Json, job: Json | None) -> ChainLink | None:
     if job is None:
-        return Link(_shown(blocker, "Missing", "it does not exist; apply it"), needs_a_person=True)
+        return ChainLink(_blocker_row(blocker, "Missing", "it does not exist; apply it"), needs_a_person=True)
     if problem := not_ready(job):
-        shown = {**_shown(blocker, "NotReady", problem["message"]), "reason": problem["reason"]}
-        return Link(shown, True, [remedies.edit("twjob", key_of(job), "Mend the Job, here or in its file")])
+        shown = {**_blocker_row(blocker, "NotReady", problem["message"]), "reason": problem["reason"]}
+        return ChainLink(shown, True, [remedies.edit("twjob", key_of(job), "Mend the Job, here or in its file")])
     return None
 
 
-def _group_link(blocker: Json, group: Json | None) -> Link:
+def _group_link(blocker: Json, group: Json | None) -> ChainLink:
     if group is None:
-        return Link(_shown(blocker, "Missing", "it does not exist; apply it"), needs_a_person=True)
+        return ChainLink(_blocker_row(blocker, "Missing", "it does not exist; apply it"), needs_a_person=True)
     limit, status = group["spec"]["limit"], group["status"]
     message = f"{status.get('running', 0)} of {limit} slots in use, {status.get('queued', 0)} queued"
-    wider = remedies.patch("tg", key_of(group), {"limit": limit + 1}, f"Raise its limit to {limit + 1}")
-    return Link(_shown(blocker, "Full" if limit else "Closed", message), limit == 0, [wider])
+    raise_limit = remedies.patch("tg", key_of(group), {"limit": limit + 1}, f"Raise its limit to {limit + 1}")
+    return ChainLink(_blocker_row(blocker, "Full" if limit else "Closed", message), limit == 0, [raise_limit])
 
 
-def _backfill_link(backfill: Json) -> Link:
+def _backfill_link(backfill: Json) -> ChainLink:
     key, status = key_of(backfill), backfill["status"]
     identity = {"kind": "Backfill", "namespace": key[0], "name": key[1]}
-    shown = _shown(identity, status.get("phase", "Pending"), status.get("message", ""))
+    shown = _blocker_row(identity, status.get("phase", "Pending"), status.get("message", ""))
     if backfill["spec"].get("suspend"):
-        return Link(shown, True, [remedies.patch("bf", key, {"suspend": False}, "Let the Backfill go on")])
-    return Link(shown)
+        return ChainLink(shown, True, [remedies.patch("bf", key, {"suspend": False}, "Let the Backfill go on")])
+    return ChainLink(shown)

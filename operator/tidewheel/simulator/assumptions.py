@@ -1,4 +1,4 @@
-"""What a forecast takes for granted: how long pods take, which fail, and what people do."""
+"""What a forecast assumes: how long pods take, which fail, and what people do."""
 
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -11,7 +11,7 @@ Value = TypeVar("Value")
 
 
 @dataclass
-class Rules(Generic[Value]):
+class ValuesByPattern(Generic[Value]):
     """Values for names, by shell patterns. The last that matches wins."""
 
     default: Value
@@ -31,14 +31,14 @@ class Rules(Generic[Value]):
 
 
 @dataclass
-class Suppositions:
+class Assumptions:
     """Delays are in seconds, and infinite for what never happens."""
 
-    duration: Rules[float]
-    failing_attempts: Rules[float]  # in an instance's first run
-    confirm_after: Rules[float]
-    rerun_after: Rules[float]
-    object_after: Rules[float]
+    duration: ValuesByPattern[float]
+    failing_attempts: ValuesByPattern[float]  # in an instance's first run
+    confirm_after: ValuesByPattern[float]
+    rerun_after: ValuesByPattern[float]
+    object_after: ValuesByPattern[float]
     outputs: dict[str, Json]  # by Job name
 
     def fate(self, pod: Execution) -> Fate:

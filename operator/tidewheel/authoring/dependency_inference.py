@@ -8,7 +8,7 @@ from tidewheel.api.base import Json
 from tidewheel.api.dependency import Dependency
 from tidewheel.authoring import sql
 from tidewheel.authoring.sql import Table, Tables
-from tidewheel.authoring.sql_sources import Library
+from tidewheel.authoring.sql_sources import SqlSources
 from tidewheel.engine import Job, State, may_depend, upstream_components
 from tidewheel.periods import windows
 from tidewheel.ports.requests import key_of
@@ -19,7 +19,7 @@ class Proposal:
     job: Job
     upstream: Job
     tables: list[str]
-    obstacles: list[str] = field(default_factory=list)  # with these the dependency would hold the Job for good
+    obstacles: list[str] = field(default_factory=list)  # with these the dependency would block the Job forever
 
     @property
     def dependency(self) -> Json:
@@ -39,7 +39,7 @@ class Proposal:
 class Inference:
     """Every Job may be an upstream; only the chosen ones get proposals and notes."""
 
-    def __init__(self, state: State, bodies: Sequence[Json], library: Library, dialect: str | None) -> None:
+    def __init__(self, state: State, bodies: Sequence[Json], sql_sources: SqlSources, dialect: str | None) -> None:
         sql.check_dialect(dialect)
         self._state = state
         self._tables: dict[Job, Tables] = {}
@@ -47,7 +47,7 @@ class Inference:
         self.notes: list[str] = []
         for body in bodies:
             job, tables = state.jobs[key_of(body)], Tables()
-            for script in dict.fromkeys(library.scripts(job.key[0], body["spec"])):
+            for script in dict.fromkeys(sql_sources.scripts(job.key[0], body["spec"])):
                 tables.add(script, dialect)
             self._tables[job] = tables
             for table in tables.writes - tables.temporary:
@@ -56,7 +56,7 @@ class Inference:
             self.notes += (f"Job {job.name}: cannot read {cause}{hint}" for cause in tables.unread)
             self.notes += (
                 f"Job {job.name}: found no single file for {path}; give its ConfigMap, or its folder with --sql"
-                for path in dict.fromkeys(library.missing)
+                for path in dict.fromkeys(sql_sources.missing)
             )
 
     @property
@@ -105,7 +105,7 @@ def _obstacles(job: Job, upstream: Job, now: int) -> Iterator[str]:
 
 
 def _flag_cycles(proposals: list[Proposal]) -> None:
-    """Tries them all at once on the state, and takes them back."""
+    """Adds all the proposed links to the state, looks for cycles, and removes the links again."""
     for proposal in proposals:
         proposal.job.upstreams.append(proposal.upstream)
     groups = {job: component for component in upstream_components(each.job for each in proposals) for job in component}

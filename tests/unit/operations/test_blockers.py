@@ -4,7 +4,7 @@ import shlex
 from tests.unit.operations.builders import blocker, body, instance, job, snapshot
 from tidewheel.api.job import JobSpec
 from tidewheel.kube.client import ApiError
-from tidewheel.operations.explaining import explain
+from tidewheel.operations.blockers import explain
 from tidewheel.periods.timetable import recurrence_of
 from tidewheel.ports.requests import Response
 
