@@ -7,6 +7,7 @@ import typer
 
 from tidewheel.cli import options
 from tidewheel.cli.oncall import arguments
+from tidewheel.cli.oncall.cluster_flags import ClusterFlags
 
 
 class Existing(StrEnum):
@@ -61,7 +62,7 @@ def command(
     from tidewheel.cli.oncall.session import Targets, run, time_limit
     from tidewheel.cli.output import print_data
 
-    flags, targets = arguments.ClusterFlags(namespace, context, kubeconfig), Targets(names, selector)
+    flags, targets = ClusterFlags(namespace, context, kubeconfig), Targets(names, selector)
     targets.check(flags)
     limit = time_limit(timeout, wait)
     fields = {

@@ -2,6 +2,7 @@
 
 from tidewheel.cli import options
 from tidewheel.cli.oncall import arguments
+from tidewheel.cli.oncall.cluster_flags import ClusterFlags
 
 
 def command(
@@ -29,6 +30,6 @@ def command(
     from tidewheel.cli.oncall import write_verbs
     from tidewheel.cli.oncall.session import Targets
 
-    flags = arguments.ClusterFlags(namespace, context, kubeconfig, all_namespaces)
+    flags = ClusterFlags(namespace, context, kubeconfig, all_namespaces)
     invocation = write_verbs.Invocation(flags, Targets(names, selector, phases), output, dry_run, wait, timeout)
     write_verbs.steer(invocation, write_verbs.CONFIRM)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from tidewheel.cli import options
-from tidewheel.cli.oncall import arguments
+from tidewheel.cli.oncall.cluster_flags import ClusterFlags
 
 
 def command(
@@ -45,4 +45,4 @@ def command(
             print(address, flush=True)
             await stopped.wait()
 
-    run(arguments.ClusterFlags(namespace, context, kubeconfig, all_namespaces), serve)
+    run(ClusterFlags(namespace, context, kubeconfig, all_namespaces), serve)

@@ -6,6 +6,7 @@ import typer
 
 from tidewheel.cli import options
 from tidewheel.cli.oncall import arguments
+from tidewheel.cli.oncall.cluster_flags import ClusterFlags
 
 
 def command(
@@ -34,6 +35,6 @@ def command(
     from tidewheel.cli.oncall.logs import Logs
     from tidewheel.cli.oncall.session import run
 
-    flags = arguments.ClusterFlags(namespace, context, kubeconfig)
+    flags = ClusterFlags(namespace, context, kubeconfig)
     logs = Logs(node, run_number, attempt, container, tail, follow)
     run(flags, lambda session: logs.print(session, name))

@@ -6,6 +6,7 @@ import typer
 
 from tidewheel.cli import options
 from tidewheel.cli.oncall import arguments
+from tidewheel.cli.oncall.cluster_flags import ClusterFlags
 
 
 def command(
@@ -45,7 +46,7 @@ def command(
     from tidewheel.cli.oncall.session import Targets
     from tidewheel.operations.steering import RunOptions
 
-    flags = arguments.ClusterFlags(namespace, context, kubeconfig, all_namespaces)
+    flags = ClusterFlags(namespace, context, kubeconfig, all_namespaces)
     invocation = write_verbs.Invocation(flags, Targets(names, selector, phases), output, dry_run, wait, timeout)
     values = arguments.parameters_of(parameters)
     write_verbs.rerun(

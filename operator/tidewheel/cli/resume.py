@@ -2,6 +2,7 @@
 
 from tidewheel.cli import options
 from tidewheel.cli.oncall import arguments
+from tidewheel.cli.oncall.cluster_flags import ClusterFlags
 
 
 def command(
@@ -24,5 +25,5 @@ def command(
     from tidewheel.cli.oncall import write_verbs
     from tidewheel.cli.oncall.session import Targets
 
-    flags = arguments.ClusterFlags(namespace, context, kubeconfig, all_namespaces)
+    flags = ClusterFlags(namespace, context, kubeconfig, all_namespaces)
     write_verbs.set_suspended(write_verbs.Invocation(flags, Targets(names, selector), output, dry_run), False)

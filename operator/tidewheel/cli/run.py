@@ -6,6 +6,7 @@ import typer
 
 from tidewheel.cli import options
 from tidewheel.cli.oncall import arguments
+from tidewheel.cli.oncall.cluster_flags import ClusterFlags
 
 
 def command(
@@ -39,7 +40,7 @@ def command(
     from tidewheel.cli.oncall.session import Targets
     from tidewheel.operations.steering import RunOptions
 
-    flags = arguments.ClusterFlags(namespace, context, kubeconfig, all_namespaces)
+    flags = ClusterFlags(namespace, context, kubeconfig, all_namespaces)
     invocation = write_verbs.Invocation(flags, Targets(names, selector), output, dry_run, wait, timeout)
     write_verbs.start(
         invocation, RunOptions(arguments.parameters_of(parameters), skip_nodes or [], priority=priority), plan_time

@@ -1,7 +1,7 @@
 """`tidewheel status`."""
 
 from tidewheel.cli import options
-from tidewheel.cli.oncall import arguments
+from tidewheel.cli.oncall.cluster_flags import ClusterFlags
 
 
 def command(
@@ -23,5 +23,5 @@ def command(
     from tidewheel.cli.oncall import status_and_why
     from tidewheel.cli.oncall.session import run
 
-    flags = arguments.ClusterFlags(namespace, context, kubeconfig, all_namespaces)
+    flags = ClusterFlags(namespace, context, kubeconfig, all_namespaces)
     run(flags, lambda session: status_and_why.status(session, selector, output))

@@ -2,6 +2,7 @@
 
 from tidewheel.cli import options
 from tidewheel.cli.oncall import arguments
+from tidewheel.cli.oncall.cluster_flags import ClusterFlags
 
 
 def command(
@@ -22,5 +23,5 @@ def command(
     from tidewheel.cli.oncall import status_and_why
     from tidewheel.cli.oncall.session import run
 
-    flags = arguments.ClusterFlags(namespace, context, kubeconfig)
+    flags = ClusterFlags(namespace, context, kubeconfig)
     run(flags, lambda session: status_and_why.why(session, name, output))

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import Phase
-from tidewheel.operations.blockers import Explainer, Explanation
+from tidewheel.operations.blockers import Explainer
+from tidewheel.operations.chain import Explanation
 from tidewheel.operations.cluster import Cluster, ObjectReader
 from tidewheel.operations.label_selectors import instance_labels, job_labels, matcher
 from tidewheel.operations.object_fields import OVERDUE, job_key, key_of, not_ready, phase_of, plan_time_sort_key

@@ -1,8 +1,6 @@
 """Why an instance has not succeeded: the chain of its blockers, and what would clear the last of them."""
 
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from tidewheel.api.base import Json
@@ -10,6 +8,7 @@ from tidewheel.api.instance import FINISHED, NodePhase, Phase
 from tidewheel.api.values import parse_time
 from tidewheel.kube.client import ApiError
 from tidewheel.operations import remedies
+from tidewheel.operations.chain import ChainLink, Explanation
 from tidewheel.operations.cluster import ObjectReader
 from tidewheel.operations.object_fields import (
     OVERDUE,
@@ -28,36 +27,6 @@ from tidewheel.ports.requests import BACKFILLS, INSTANCES, JOBS, TASK_GROUPS, Ke
 
 if TYPE_CHECKING:
     from tidewheel.engine import Job
-
-
-@dataclass
-class ChainLink:
-    """One object of a chain. The last link says whether a person must act, and with which commands."""
-
-    row: Json
-    needs_a_person: bool = False
-    remedies: list[Remedy] = field(default_factory=list)
-    instance: Json | None = None
-
-    @property
-    def key(self) -> Key:
-        return self.row["namespace"], self.row["name"]
-
-
-@dataclass
-class Explanation:
-    chain: list[ChainLink]
-
-    @property
-    def root(self) -> ChainLink:
-        return self.chain[-1]
-
-    def as_json(self, connection: Sequence[str]) -> Json:
-        return {
-            "chain": [link.row for link in self.chain],
-            "needsAction": self.root.needs_a_person,
-            "remedies": [remedy.as_json(connection) for remedy in self.root.remedies],
-        }
 
 
 async def explain(reader: ObjectReader, key: Key) -> Explanation:

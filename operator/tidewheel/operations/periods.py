@@ -10,7 +10,7 @@ from tidewheel.api.instance import Phase
 from tidewheel.api.values import parse_time
 from tidewheel.engine import ENDINGS, Job
 from tidewheel.operations import remedies
-from tidewheel.operations.blockers import ChainLink
+from tidewheel.operations.chain import ChainLink
 from tidewheel.operations.cluster import ObjectReader, not_found
 from tidewheel.operations.job_loading import load_job
 from tidewheel.operations.object_fields import job_key, key_of

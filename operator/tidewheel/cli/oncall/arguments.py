@@ -1,26 +1,12 @@
 """The arguments that these verbs share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-
-@dataclass(frozen=True)
-class ClusterFlags:
-    namespace: str | None
-    context: str | None
-    kubeconfig: Path | None
-    all_namespaces: bool = False
-
-    @property
-    def as_arguments(self) -> list[str]:
-        """What a printed command needs to reach the same cluster."""
-        kubeconfig = self.kubeconfig and self.kubeconfig.absolute()
-        given = {"--context": self.context, "--kubeconfig": kubeconfig}
-        return [f"{flag}={value}" for flag, value in given.items() if value]
+from tidewheel.cli.oncall.cluster_flags import ClusterFlags
 
 
 def _completing(plural: str) -> Callable[[typer.Context, str], list[str]]:

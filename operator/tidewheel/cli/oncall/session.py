@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from tidewheel.api.base import Invalid
 from tidewheel.api.instance import Phase
 from tidewheel.api.values import Duration, parse_duration
-from tidewheel.cli.oncall.arguments import ClusterFlags
+from tidewheel.cli.oncall.cluster_flags import ClusterFlags
 from tidewheel.cli.output import print_stderr
 from tidewheel.kube.client import connect
 from tidewheel.operations.cluster import Cluster

@@ -10,7 +10,7 @@ import typer
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import FINISHED, Phase
 from tidewheel.cli.oncall import backfill_steps
-from tidewheel.cli.oncall.arguments import ClusterFlags
+from tidewheel.cli.oncall.cluster_flags import ClusterFlags
 from tidewheel.cli.oncall.session import Session, Targets, run, time_limit, time_limited
 from tidewheel.cli.options import Format
 from tidewheel.cli.output import print_data, print_stderr, printable
