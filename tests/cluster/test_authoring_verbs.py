@@ -7,8 +7,8 @@ import yaml
 
 from tests.cluster.harness import BIN, job, manifest, period_name, shell, timestamp
 from tidewheel.authoring.job_source import Edit
-from tidewheel.authoring.live import Cluster
-from tidewheel.authoring.live_jobs import LiveJobs
+from tidewheel.cli.cluster_jobs import ClusterJobs
+from tidewheel.cli.oncall.cluster_flags import ClusterFlags
 
 DAILY = {"daily": {"at": "02:00"}}
 HOUR = 3600
@@ -96,7 +96,7 @@ def test_configure_changes_only_what_it_showed(new_workspace):
 def test_a_change_survives_a_status_write_but_never_overwrites_an_edit(new_workspace):
     ns = new_workspace()
     ns.apply(job("a"), job("b"))
-    source = LiveJobs(Cluster(ns.api.cluster.kubeconfig, None, ns.name))
+    source = ClusterJobs(ClusterFlags(ns.name, None, ns.api.cluster.kubeconfig))
     changes = source.changes([Edit(body, {**body["spec"], "owner": "ours"}) for body in source.bodies])
     ns.api.call("PATCH", ns.path("twjob", "a") + "/status", {"status": {"schedule": "x"}}).raise_for_status()
     ns.patch("twjob", "b", owner="theirs")

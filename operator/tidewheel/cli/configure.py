@@ -9,7 +9,8 @@ from tidewheel.api.base import Json
 from tidewheel.authoring.job_settings import JOB_FIELDS, NODE_FIELDS, JobSettings
 from tidewheel.cli import options
 from tidewheel.cli.apply_edits import Yes, confirm_and_apply
-from tidewheel.cli.inputs import JobNames, jobs_from, parse_pair
+from tidewheel.cli.inputs import JobNames, jobs_from
+from tidewheel.cli.options import parse_pair
 from tidewheel.cli.output import print_stderr
 
 if TYPE_CHECKING:

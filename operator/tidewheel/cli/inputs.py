@@ -10,6 +10,8 @@ import typer
 
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.problems import Problem
+from tidewheel.cli.oncall.cluster_flags import ClusterFlags
+from tidewheel.cli.options import parse_pair
 from tidewheel.cli.output import print_stderr
 
 if TYPE_CHECKING:
@@ -59,17 +61,9 @@ def jobs_from(
         with read_files(paths, namespace) as files:
             yield FileJobs(files, None if all_namespaces else namespace)
     else:
-        from tidewheel.authoring.live import Cluster
-        from tidewheel.authoring.live_jobs import LiveJobs
+        from tidewheel.cli.cluster_jobs import ClusterJobs
 
-        yield LiveJobs(Cluster(kubeconfig, context, "" if all_namespaces else namespace))
-
-
-def parse_pair(text: str, option: str, form: str) -> tuple[str, str]:
-    left, equals, right = text.partition("=")
-    if not left or not equals:
-        raise typer.BadParameter(f"write {form}, not {text!r}", param_hint=option)
-    return left, right
+        yield ClusterJobs(ClusterFlags(namespace, context, kubeconfig, all_namespaces))
 
 
 def assumed_outputs(texts: list[str], jobs: set[str], whose: str) -> dict[str, Json]:

@@ -26,3 +26,10 @@ Kubeconfig = Annotated[
     Path | None, typer.Option("--kubeconfig", dir_okay=False, help="The kubeconfig file, in place of $KUBECONFIG.")
 ]
 Output = Annotated[Format | None, typer.Option("-o", "--output", help="Print JSON or YAML.")]
+
+
+def parse_pair(text: str, option: str, form: str) -> tuple[str, str]:
+    left, equals, right = text.partition("=")
+    if not left or not equals:
+        raise typer.BadParameter(f"write {form}, not {text!r}", param_hint=option)
+    return left, right

@@ -7,6 +7,7 @@ import typer
 
 from tidewheel.cli import options
 from tidewheel.cli.inputs import read_files
+from tidewheel.cli.oncall.cluster_flags import ClusterFlags
 
 
 class By(StrEnum):
@@ -65,6 +66,6 @@ def command(
         with read_files(paths, namespace) as files:
             listing.show(files.job(job))
     else:
-        from tidewheel.authoring.live import Cluster
+        from tidewheel.cli.cluster_jobs import read_job
 
-        listing.show(Cluster(kubeconfig, context, namespace).job(job))
+        listing.show(read_job(ClusterFlags(namespace, context, kubeconfig), job))

@@ -77,9 +77,17 @@ class Cluster:
 
     async def find(self, resource: Resource, key: Key) -> Json | None:
         response = await self.client.send(Request(Verb.GET, resource, (checked_name(key[0]), checked_name(key[1]))))
-        if response.code == 404 and response.body.get("details", {}).get("name"):
-            return None
+        return None if _is_missing_object(response) else _body(resource, response)
+
+    async def get(self, resource: Resource, key: Key) -> Json:
+        """Raises the API server's own error if there is no such object."""
+        response = await self.client.send(Request(Verb.GET, resource, (checked_name(key[0]), checked_name(key[1]))))
         return _body(resource, response)
+
+    async def find_existing(self, resource: Resource, keys: Iterable[Key]) -> dict[Key, Json]:
+        """Those of these objects that exist. The keys may come from a pod template, where a name can be any text."""
+        valid = (key for key in dict.fromkeys(keys) if all(map(_NAME.fullmatch, key)))
+        return {key: body for key in valid if (body := await self.find(resource, key))}
 
     async def list_objects(
         self, resource: Resource, namespace: str, query: dict[str, str] | None = None, *, only_metadata: bool = False
@@ -147,10 +155,16 @@ class Cluster:
             ) from None
 
 
+def _is_missing_object(response: Response) -> bool:
+    """A 404 that names no object means that the API server does not know the kind."""
+    return response.code == 404 and bool(response.body.get("details", {}).get("name"))
+
+
 def _body(resource: Resource, response: Response) -> Json:
-    if not response.ok:
-        raise explain_missing_crds(resource, ApiError(response))
-    return response.body
+    if response.ok:
+        return response.body
+    error = ApiError(response)
+    raise error if _is_missing_object(response) else explain_missing_crds(resource, error)
 
 
 def explain_missing_crds(resource: Resource, error: ApiError) -> Invalid:

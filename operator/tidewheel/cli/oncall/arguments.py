@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from tidewheel.cli.oncall.cluster_flags import ClusterFlags
+from tidewheel.cli.options import parse_pair
 
 
 def _completing(plural: str) -> Callable[[typer.Context, str], list[str]]:
@@ -50,6 +51,4 @@ IgnoreDependencies = Annotated[bool, typer.Option("--ignore-dependencies", help=
 
 
 def parameters_of(given: list[str] | None) -> dict[str, str]:
-    from tidewheel.cli.inputs import parse_pair
-
     return dict(parse_pair(text, "--parameter", "NAME=VALUE") for text in given or ())
