@@ -5,6 +5,7 @@ from pydantic import Field, TypeAdapter
 
 from tidewheel.api.backfill import BackfillSpec
 from tidewheel.api.base import Invalid, Json, Model
+from tidewheel.api.steering import Action
 from tidewheel.console.pages import key_in
 from tidewheel.operations import backfills, steering
 from tidewheel.operations.steering import RunOptions
@@ -35,16 +36,16 @@ class Actions:
     async def on_instance(self, request: web.Request) -> Json:
         key, body, cluster = key_in(request), _ActionBody.model_validate_json(await request.read()), self._cluster
         match request.match_info["action"]:
-            case "confirm":
+            case Action.CONFIRM:
                 await steering.confirm(cluster, key, body.run)
-            case "cancel":
+            case Action.CANCEL:
                 await steering.cancel(cluster, key, body.run)
-            case "force-success":
+            case Action.FORCE_SUCCESS:
                 await steering.force_success(cluster, key, body.run)
-            case "rerun" if body.downstream:
+            case Action.RERUN if body.downstream:
                 ((namespace, spec),) = await backfills.downstream_reruns(cluster, [key], body.options)
                 return {"backfill": (await backfills.create(cluster, namespace, spec))["metadata"]["name"]}
-            case "rerun":
+            case Action.RERUN:
                 await steering.rerun(cluster, key, body.options, body.run)
             case other:
                 raise _no_action(other)

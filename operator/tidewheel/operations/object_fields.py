@@ -6,7 +6,7 @@ from contextlib import suppress
 from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.api.instance import FINISHED, Phase
-from tidewheel.api.steering import applied_steering
+from tidewheel.api.steering import effective_spec, is_next_run_requested
 from tidewheel.api.values import parse_time
 from tidewheel.ports.requests import Key
 from tidewheel.ports.requests import key_of as key_of
@@ -19,16 +19,12 @@ def job_key(instance: Json) -> Key:
     return instance["metadata"]["namespace"], instance["spec"]["job"]
 
 
-def ignored_steering(instance: Json) -> frozenset[str]:
-    """What came from an apply counts for the first run only."""
-    return applied_steering(instance) if instance["spec"].get("run", 1) > 1 else frozenset()
-
-
 def is_between_runs(instance: Json) -> bool:
     """A rerun has been asked for, and the status still describes the last run."""
-    spec, run = instance["spec"], instance["spec"].get("run", 1)
-    asked = bool(spec.get("rerun")) and "rerun" not in ignored_steering(instance)
-    return asked or instance["status"].get("run", run) < run
+    spec = effective_spec(instance)
+    return is_next_run_requested(
+        rerun=spec.get("rerun", False), spec_run=spec.get("run", 1), status_run=instance["status"].get("run", 0)
+    )
 
 
 def phase_of(instance: Json) -> str:

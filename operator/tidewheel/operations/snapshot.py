@@ -28,8 +28,9 @@ class Snapshot:
             self.put(resource, body)
 
     def put(self, resource: Resource, body: Json) -> None:
-        if "rerun" not in body["spec"]:
-            body["metadata"].pop("managedFields", None)  # half of its size, and read only to tell who set `rerun`
+        # managedFields is half of an object's size, and is needed only to tell which steering a later run ignores.
+        if body["spec"].get("run", 1) == 1:
+            body["metadata"].pop("managedFields", None)
         self.drop(resource, key := key_of(body))
         self._objects[resource][key] = body
         if resource is INSTANCES:

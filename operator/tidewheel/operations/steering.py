@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from tidewheel.api import labels
 from tidewheel.api.base import Invalid, Json
-from tidewheel.api.instance import AT_REST, FINISHED, Phase
+from tidewheel.api.instance import InstanceSpec, Phase
 from tidewheel.api.job import JobSpec
-from tidewheel.api.steering import applied_steering
-from tidewheel.engine import define
+from tidewheel.api.reasons import Reason
+from tidewheel.api.steering import Action, applied_steering, effective_spec
+from tidewheel.engine import define, steering_mistake
 from tidewheel.kube.client import ApiError
 from tidewheel.operations.cluster import Cluster, not_found, require
-from tidewheel.operations.object_fields import ignored_steering, is_between_runs, job_key, phase_of
+from tidewheel.operations.object_fields import is_between_runs, job_key, phase_of
 from tidewheel.operations.periods import Period, period_named
 from tidewheel.operations.polling import wait_for_operator
 from tidewheel.periods.clock import local_text, parse_bound
@@ -51,12 +52,12 @@ class RunOptions:
     def check(self, job: Json) -> None:
         """The operator would hold the run for these mistakes; here they are refused before anything changes."""
         definition, name = define(JobSpec.model_validate(job["spec"])), job["metadata"]["name"]
-        for node in (*self.skip_nodes, *({self.from_node} - {None, "*"})):
-            if node not in definition.steps:
-                raise Invalid("InvalidSteering", f"Job {name} has no node {node}; it has {', '.join(definition.steps)}")
-        if unknown := sorted(self.parameters.keys() - definition.parameter_names):
+        # Not validated, since the API server reports a malformed value with a better message.
+        spec = InstanceSpec.model_construct(job=name, **self.spec())
+        if mistake := steering_mistake(spec, definition):
             declared = ", ".join(sorted(definition.parameter_names)) or "none"
-            raise Invalid("InvalidSteering", f"Job {name} has no parameter {', '.join(unknown)}; it has {declared}")
+            hint = f" (it has {declared})" if mistake.field == "parameters" else ""
+            raise Invalid(Reason.INVALID_STEERING, f"{name}: {mistake.problem}{hint}")
 
 
 async def start(cluster: Cluster, key: Key, options: RunOptions, plan_time: str | None = None) -> Json:
@@ -76,9 +77,9 @@ async def confirm(cluster: Cluster, key: Key, run: int | None = None) -> Steerin
     user = await cluster.user()
 
     def fields(instance: Json) -> Json | None:
-        if instance["spec"].get("confirmed") and "confirmed" not in ignored_steering(instance):
+        if effective_spec(instance).get("confirmed"):
             return None
-        if (phase := phase_of(instance)) in (*AT_REST, Phase.RUNNING):
+        if not Action.CONFIRM.applies_in(phase := phase_of(instance)):
             raise Invalid("WrongPhase", f"{key[1]} is {phase}; only a run that has not started can be confirmed")
         return {"confirmed": True, "confirmedBy": user}
 
@@ -87,18 +88,22 @@ async def confirm(cluster: Cluster, key: Key, run: int | None = None) -> Steerin
 
 async def cancel(cluster: Cluster, key: Key, run: int | None = None) -> SteeringResult:
     def fields(instance: Json) -> Json | None:
-        if (phase := phase_of(instance)) in FINISHED - {Phase.CANCELED}:
+        if (phase := phase_of(instance)) == Phase.CANCELED:
+            return None
+        if not Action.CANCEL.applies_in(phase):
             raise Invalid("WrongPhase", f"{key[1]} has already ended as {phase}")
-        return None if phase == Phase.CANCELED else {"cancel": True}
+        return {"cancel": True}
 
     return await _steer(cluster, key, run, fields)
 
 
 async def force_success(cluster: Cluster, key: Key, run: int | None = None) -> SteeringResult:
-    fields = {"forceSuccess": True, "forcedBy": await cluster.user()}
-    return await _steer(
-        cluster, key, run, lambda it: None if phase_of(it) == Phase.SUCCEEDED else fields, recreate=True
-    )
+    user = await cluster.user()
+
+    def fields(instance: Json) -> Json | None:
+        return {"forceSuccess": True, "forcedBy": user} if Action.FORCE_SUCCESS.applies_in(phase_of(instance)) else None
+
+    return await _steer(cluster, key, run, fields, recreate=True)
 
 
 async def rerun(cluster: Cluster, key: Key, options: RunOptions, run: int | None = None) -> SteeringResult:
@@ -108,7 +113,7 @@ async def rerun(cluster: Cluster, key: Key, options: RunOptions, run: int | None
         options.check(await require(cluster, JOBS, job))
 
     def fields(instance: Json) -> Json:
-        if (phase := phase_of(instance)) not in AT_REST:
+        if not Action.RERUN.applies_in(phase := phase_of(instance)):
             raise Invalid("WrongPhase", f"{key[1]} is {phase}; wait for this run to end, or cancel it")
         return {"rerun": True, **options.spec()}
 

@@ -195,7 +195,7 @@ def test_a_dry_run_starts_nothing(ns):
     ("words", "status", "cause"),
     [
         (["run", "nobody"], 1, "there is no Job nobody"),
-        (["run", "steps", "-p", "TYPO=1"], 1, "has no parameter TYPO; it has REGION"),
+        (["run", "steps", "-p", "TYPO=1"], 1, "does not declare TYPO; declare or remove it (it has REGION)"),
         (["run", "steps", "--plan-time", "2027-02-30"], 1, "2027-02-30"),
         (["rerun", period("flaky"), "--from-node", "typo"], 1, "has no node typo; it has main"),
         (["suspend", "-l", "team=nobody"], 1, "no Job matches"),

@@ -1,3 +1,5 @@
+from copy import deepcopy
+
 from tidewheel.operations.snapshot import Snapshot
 from tidewheel.ports.requests import OUR_RESOURCES
 
@@ -30,4 +32,12 @@ def snapshot(*bodies, cluster=None):
     made = Snapshot(cluster, "sales")
     for resource in OUR_RESOURCES:
         made.replace(resource, [each for each in bodies if each["kind"] == resource.kind])
+    return made
+
+
+def snapshot_of(world):
+    """What the console would hold of a simulated cluster. A snapshot changes its bodies, so they are copies."""
+    made = Snapshot(None, "default")
+    for resource in OUR_RESOURCES:
+        made.replace(resource, deepcopy(list(world.store.objects[resource].values())))
     return made

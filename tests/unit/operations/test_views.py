@@ -37,17 +37,32 @@ def test_a_large_graph_is_cut_and_can_be_focused():
 
 
 @pytest.mark.parametrize(
-    ("phase", "reason", "stops_at"),
+    ("status", "passed", "stops_at"),
     [
-        ("Scheduled", "", ("Due time", "holding")),
-        ("Waiting", "PreviousPeriod", ("Previous period", "holding")),
-        ("Succeeded", "DryRun", ("Mode", "ended")),
-        ("Queued", "TaskGroup", ("Task group", "holding")),
-        ("Canceled", "Canceled", None),
+        ({"phase": "Scheduled"}, 0, ("Due time", "holding")),
+        ({"phase": "Waiting", "gate": {"name": "PreviousPeriod"}}, 3, ("Previous period", "holding")),
+        ({"phase": "Waiting", "gate": {"name": "Steering"}}, 2, ("Steering", "holding")),
+        ({"phase": "Canceled", "gate": {"name": "Expiry"}}, 1, ("Expiry", "ended")),
+        ({"phase": "Succeeded", "gate": {"name": "Mode"}}, 4, ("Mode", "ended")),
+        ({"phase": "Queued", "gate": {"name": "TaskGroup"}}, 8, ("Task group", "holding")),
+        ({"phase": "Running", "revision": "a-1"}, 9, None),
     ],
 )
-def test_the_gate_that_stops_a_run(phase, reason, stops_at):
-    unpassed = [
-        (gate["name"], gate["state"]) for gate in gates(phase, reason, started=False) if gate["state"] != "passed"
-    ]
-    assert next(iter(unpassed), None) == stops_at
+def test_the_gate_that_stops_a_run(status, passed, stops_at):
+    shown = [(gate["name"], gate["state"]) for gate in gates(status)]
+    assert [state for _, state in shown[:passed]] == ["passed"] * passed
+    assert next(iter(shown[passed:]), None) == stops_at
+    assert all(state == "ahead" for _, state in shown[passed + 1 :])
+
+
+@pytest.mark.parametrize(
+    "status",
+    [
+        {},
+        {"phase": "Canceled", "reason": "Canceled"},
+        {"phase": "Succeeded", "reason": "DryRun"},
+        {"phase": "Waiting", "gate": {"name": "FromANewerOperator"}},
+    ],
+)
+def test_no_gates_are_shown_for_a_status_that_names_none_of_ours(status):
+    assert gates(status) == []

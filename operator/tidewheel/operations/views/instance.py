@@ -3,26 +3,18 @@
 from collections.abc import Sequence
 
 from tidewheel.api.base import Json
-from tidewheel.api.instance import AT_REST, FINISHED, Phase
+from tidewheel.api.instance import FINISHED, Phase
+from tidewheel.api.reasons import Gate
+from tidewheel.api.status import has_started
+from tidewheel.api.steering import Action, effective_spec
 from tidewheel.operations.blockers import explain
 from tidewheel.operations.cluster import ObjectReader
-from tidewheel.operations.object_fields import ignored_steering, is_between_runs
+from tidewheel.operations.object_fields import is_between_runs
 from tidewheel.operations.periods import NOT_RUN, PLANNED
 from tidewheel.operations.views.period_counts import state
+from tidewheel.periods.record import Outcome
 from tidewheel.ports.requests import JOBS, Key
 
-# In order, each with the reasons for which a run stops at it.
-_GATES = {
-    "Due time": (),
-    "Job ready": ("JobNotReady", "InvalidSteering", "Backfill", "Rerun", "Stopping"),
-    "Dependencies": ("Upstream", "UpstreamFailed", "NoUpstreamPeriod"),
-    "Previous period": ("PreviousPeriod",),
-    "Mode": ("DryRun", "Skipped", "ExpressionError"),
-    "Confirmation": ("NotConfirmed",),
-    "Objects": ("Object", "ObjectTimeout"),
-    "Concurrency": ("Concurrency",),
-    "Task group": ("TaskGroup",),
-}
 _FACTS = ("dueTime", "startedAt", "finishedAt", "mode", "decidedBy", "upstreams", "previousRuns")
 
 
@@ -35,36 +27,35 @@ async def instance(reader: ObjectReader, key: Key, connection: Sequence[str]) ->
     view["declaredNodes"] = [node["name"] for node in declared.get("nodes", ())]
     if body is None:
         ended = shown["phase"] not in (PLANNED, NOT_RUN, Phase.WAITING)
-        actions = ["rerun"] + ["force-success"] * (shown["phase"] not in (Phase.SUCCEEDED, "DryRun"))
-        return {**view, "actions": actions if ended else []}
-    spec, status = body["spec"], {} if is_between_runs(body) else body["status"]
-    confirmed = spec.get("confirmed", False) and "confirmed" not in ignored_steering(body)
+        phase = Phase.SUCCEEDED if shown["phase"] in (Outcome.SUCCEEDED, Outcome.DRY_RUN) else Phase.FAILED
+        return {**view, "actions": _actions(phase, unconfirmed=False) if ended else []}
+    spec, status = effective_spec(body), {} if is_between_runs(body) else body["status"]
+    confirmed = spec.get("confirmed", False)
     return {
         **view,
         **{name: status[name] for name in _FACTS if name in status},
         "parameters": spec.get("parameters", {}),
         "confirmedBy": spec.get("confirmedBy") if confirmed else None,
         "forcedBy": status.get("steering", {}).get("forcedBy"),
-        "gates": gates(shown["phase"], shown["reason"], started="revision" in status),
+        "gates": gates(status),
         "nodes": _nodes(status.get("nodes", {}), declared.get("nodes", [])),
         "actions": _actions(shown["phase"], declared.get("requireConfirmation", False) and not confirmed),
     }
 
 
-def gates(phase: str, reason: str, *, started: bool) -> list[Json]:
-    """Nothing for a run that was ended from outside: its status does not say how far it had come."""
-    if started:
-        reached = len(_GATES)
-    elif phase == Phase.SCHEDULED:
-        reached = 0
-    elif stops := [index for index, reasons in enumerate(_GATES.values()) if reason in reasons]:
-        reached = stops[0]
-    else:
+def gates(status: Json) -> list[Json]:
+    """Empty where the status names no gate, as for a run that was canceled or forced before it started."""
+    if has_started(status):
+        return [{"name": gate.label, "state": "passed"} for gate in Gate if gate.always_shown]
+    # The operator writes no status for a Scheduled instance that nobody has touched.
+    current = status.get("gate", {}).get("name", Gate.DUE_TIME if status.get("phase") == Phase.SCHEDULED else None)
+    if current not in list(Gate):
         return []
-    here = "ended" if phase in FINISHED else "holding"
+    here = "ended" if status["phase"] in FINISHED else "holding"
     return [
-        {"name": name, "state": "passed" if index < reached else here if index == reached else "ahead"}
-        for index, name in enumerate(_GATES)
+        {"name": gate.label, "state": here if gate == current else "passed" if gate.precedes(current) else "ahead"}
+        for gate in Gate
+        if gate.always_shown or gate == current
     ]
 
 
@@ -74,10 +65,5 @@ def _nodes(reached: dict[str, Json], declared: list[Json]) -> list[Json]:
 
 
 def _actions(phase: str, unconfirmed: bool) -> list[str]:
-    allowed = {
-        "confirm": unconfirmed and phase not in (*AT_REST, Phase.RUNNING),
-        "rerun": phase in AT_REST,
-        "force-success": phase != Phase.SUCCEEDED,
-        "cancel": phase not in FINISHED,
-    }
-    return [action for action, applies in allowed.items() if applies]
+    allowed = (action for action in Action if action.applies_in(phase))
+    return [action.value for action in allowed if unconfirmed or action is not Action.CONFIRM]
