@@ -1,12 +1,12 @@
 """The dependencies between Jobs, as a tree, Mermaid, DOT or data. Arrows point the way that data flows."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from tidewheel.api.base import Json
 from tidewheel.api.dependency import Dependency
-from tidewheel.engine import Job, may_depend
+from tidewheel.engine import Job, may_depend, reachable
 
 _MAX_INDENT = 40  # levels; a long chain would otherwise be mostly spaces
 
@@ -36,7 +36,7 @@ class Graph:
     """The chosen Jobs, with all that they depend on and all that depends on them."""
 
     def __init__(self, chosen: list[Job], was_read: Callable[[str], bool]) -> None:
-        related = _reached(chosen, lambda job: job.upstreams) | _reached(chosen, lambda job: job.dependants)
+        related = reachable(chosen, lambda job: job.upstreams) | reachable(chosen, lambda job: job.dependants)
         self.jobs = sorted(related, key=lambda job: job.key)
         self.edges = [
             Edge(upstream, job, dependency)
@@ -113,12 +113,3 @@ class Graph:
 
 def _mermaid_text(text: str) -> str:
     return "".join(each if each.isalnum() or each in " ,:-./" else f"#{ord(each)};" for each in text)
-
-
-def _reached(start: list[Job], neighbours: Callable[[Job], Iterable[Job]]) -> set[Job]:
-    found, pending = set(start), list(start)
-    while pending:
-        new = set(neighbours(pending.pop())) - found
-        found |= new
-        pending += new
-    return found

@@ -8,7 +8,7 @@ from tidewheel.engine.jobs.readiness import problem_in_files
 from tidewheel.engine.lookups.survey import ENDINGS
 from tidewheel.engine.model.backfill import BackfillPlan, JobPlan
 from tidewheel.engine.model.definition import Definition, define
-from tidewheel.engine.model.instance import Instance
+from tidewheel.engine.model.instance import Instance, QueuePosition
 from tidewheel.engine.model.job import Job
 from tidewheel.engine.model.links import may_depend, upstream_components, with_downstream
 from tidewheel.engine.model.monitor import Monitor
@@ -41,6 +41,7 @@ __all__ = [
     "JobPlan",
     "Monitor",
     "PlannedPeriod",
+    "QueuePosition",
     "Resync",
     "State",
     "Transport",

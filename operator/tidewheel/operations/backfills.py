@@ -15,7 +15,7 @@ from tidewheel.api.instance import FINISHED, Phase
 from tidewheel.api.values import parse_time
 from tidewheel.engine import BackfillPlan, Job, JobPlan, plan_backfill, stale_dependants, undeclared_parameters
 from tidewheel.operations.cluster import Cluster, ObjectReader, not_found, require
-from tidewheel.operations.job_loading import dependants_by_job, load, reachable
+from tidewheel.operations.job_loading import load
 from tidewheel.operations.object_fields import key_of, not_ready, phase_of
 from tidewheel.operations.periods import period_named
 from tidewheel.operations.steering import RunOptions
@@ -46,8 +46,9 @@ async def preview(reader: ObjectReader, namespace: str, spec: BackfillSpec) -> J
         if unready := not_ready(body):
             raise Invalid("JobNotReady", f"Job {key_of(body)[1]} is not ready: {unready['message']}")
     if spec.downstream:
-        all_jobs = {key_of(job): job for job in await reader.list_objects(JOBS, namespace)}
-        bodies = [all_jobs[key] for key in reachable(keys, dependants_by_job(all_jobs.values())) if key in all_jobs]
+        # plan_backfill finds the downstream Jobs itself, and they can only be among those with a dependency.
+        all_jobs = await reader.list_objects(JOBS, namespace)
+        bodies += [job for job in all_jobs if job["spec"].get("dependencies") and key_of(job) not in keys]
     jobs = await load(reader, bodies, with_instances=keys)
     for key in keys:
         if key not in jobs:

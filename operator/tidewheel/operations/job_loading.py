@@ -2,8 +2,7 @@
 
 import asyncio
 import time
-from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 
 from tidewheel.api.base import Json
 from tidewheel.engine import Job, load_objects
@@ -30,24 +29,3 @@ async def load_job(reader: ObjectReader, key: Key) -> Job | None:
 def upstreams_of(job: Json) -> list[Key]:
     namespace = job["metadata"]["namespace"]
     return [(each.get("namespace") or namespace, each["job"]) for each in job["spec"].get("dependencies", ())]
-
-
-def dependants_by_job(jobs: Iterable[Json]) -> dict[Key, list[Key]]:
-    dependants = defaultdict(list)
-    for job in jobs:
-        for upstream in upstreams_of(job):
-            dependants[upstream].append(key_of(job))
-    return dependants
-
-
-def reachable(starts: Iterable[Key], onward: Mapping[Key, Sequence[Key]]) -> dict[Key, int]:
-    """Each with its distance, nearest first."""
-    found = dict.fromkeys(starts, 0)
-    pending = deque(found)
-    while pending:
-        key = pending.popleft()
-        for further in onward.get(key, ()):
-            if further not in found:
-                found[further] = found[key] + 1
-                pending.append(further)
-    return found

@@ -2,9 +2,11 @@
 
 import asyncio
 
-from tests.simulation.builders import instance, job
+from tests.simulation.builders import backfill, daily, instance, job, manifest
 from tests.unit.operations.builders import snapshot_of
+from tidewheel.operations.backfills import parse_spec, preview
 from tidewheel.operations.views.instance import instance as instance_page
+from tidewheel.operations.views.queues import queues
 from tidewheel.simulator.world import World
 
 
@@ -23,3 +25,53 @@ def test_a_later_run_can_be_confirmed_although_an_apply_confirmed_the_first():
     page = page_of(world, "once")
     assert (page["phase"], page["actions"]) == ("WaitingConfirmation", ["confirm", "force-success", "cancel"])
     assert {"name": "Confirmation", "state": "holding"} in page["gates"]
+
+
+def test_the_queue_page_lists_nodes_in_the_order_in_which_they_start():
+    world = World("2027-01-04T00:00:00Z")
+    in_group = {"schedule": daily("1:00"), "taskGroup": "db"}
+    world.apply(manifest("TaskGroup", "db", limit=1), job("old", **in_group))
+    world.run()
+    world.apply(backfill("earlier", ["old"], "2027-01-01", "2027-01-01"))
+    world.run("1m")
+    world.patch("tg", "db", limit=0)
+    # Three Jobs tie on plan time and are created against the order of their names.
+    world.apply(*(job(name, **in_group) for name in "cba"), job("urgent", priority=5, **in_group))
+    world.apply(job("steps", daily("1:00"), nodes=[{"name": "free"}, *({"name": n, "taskGroup": "db"} for n in "zy")]))
+    world.run_until("2027-01-04T01:01:00Z")
+    world.apply(backfill("later", ["a"], "2027-01-02", "2027-01-02", concurrency=1))
+    world.patch("ji", "old-20270101-0100", rerun=True)
+    world.patch("twjob", "old", concurrency=2)
+    world.run("1m")
+
+    (group,) = asyncio.run(queues(snapshot_of(world), "default"))["groups"]
+    already_run = len(world.executions)
+    world.patch("tg", "db", limit=1)
+    world.run("10m")
+
+    shown = [(entry["name"], entry["node"] or "main") for entry in group["waiters"]]
+    assert shown == [(pod.instance, pod.node) for pod in world.executions[already_run:]]
+    assert len(shown) == 9 and shown[1] == ("old-20270101-0100", "main")
+    assert [entry["backfill"] for entry in group["waiters"]] == [None] * 8 + ["later"]
+
+
+def test_a_preview_with_downstream_covers_what_the_backfill_then_runs():
+    world = World("2020-01-04T00:00:00Z")  # a preview reads the real clock, and covers only the past
+    world.apply(
+        job("raw", daily("1:00")),
+        job("sum", daily("2:00"), dependencies=[{"job": "raw"}]),
+        job("report", daily("3:00"), dependencies=[{"job": "sum"}]),
+        job("other", daily("1:00")),
+        job("unrelated", daily("2:00"), dependencies=[{"job": "other"}]),
+    )
+    world.run("1d")
+    fill = backfill("fill", ["raw"], "2020-01-04", "2020-01-04", downstream=True, existing="Rerun")
+
+    shown = asyncio.run(preview(snapshot_of(world), "default", parse_spec(fill["spec"])))
+    already_run = len(world.executions)
+    world.apply(fill)
+    world.run("10m")
+
+    assert [each["job"] for each in shown["jobs"]] == ["raw", "sum", "report"]
+    assert [pod.job for pod in world.executions[already_run:]] == ["raw", "sum", "report"]
+    assert shown["total"] == world.status("bf", "fill")["total"]

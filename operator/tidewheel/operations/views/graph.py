@@ -7,8 +7,9 @@ from pydantic import BaseModel, Field
 
 from tidewheel.api.base import Json
 from tidewheel.api.instance import FINISHED, Phase
+from tidewheel.engine import reachable
 from tidewheel.operations.cluster import ObjectReader
-from tidewheel.operations.job_loading import dependants_by_job, reachable, upstreams_of
+from tidewheel.operations.job_loading import upstreams_of
 from tidewheel.operations.object_fields import instance_row, key_of, plan_time_sort_key
 from tidewheel.operations.views.grid import search
 from tidewheel.operations.views.period_counts import state, summary
@@ -26,11 +27,12 @@ class GraphQuery(BaseModel):
 async def graph(reader: ObjectReader, namespace: str, query: GraphQuery) -> Json:
     jobs = {key_of(job): job for job in await reader.list_objects(JOBS, namespace)}
     upstreams = {key: upstreams_of(job) for key, job in jobs.items()}
-    dependants = dependants_by_job(jobs.values())
+    dependants = _reversed(upstreams)
     if query.focus or query.search:
         in_namespace, _, name = query.focus.partition("/")
         centres = [(in_namespace, name)] if query.focus else sorted(map(key_of, search([*jobs.values()], query.search)))
-        near = reachable(centres, upstreams) | reachable(centres, dependants)
+        near = reachable(centres, lambda key: upstreams.get(key, ()))
+        near |= reachable(centres, lambda key: dependants.get(key, ()))
         wanted = sorted((key for key, distance in near.items() if distance <= query.depth), key=near.__getitem__)
     else:
         centres, wanted = [], _linked(upstreams, dependants)
@@ -48,6 +50,14 @@ async def graph(reader: ObjectReader, namespace: str, query: GraphQuery) -> Json
     }
 
 
+def _reversed(upstreams: dict[Key, list[Key]]) -> dict[Key, list[Key]]:
+    dependants = defaultdict(list)
+    for key, found in upstreams.items():
+        for upstream in found:
+            dependants[upstream].append(key)
+    return dependants
+
+
 def _linked(upstreams: dict[Key, list[Key]], dependants: dict[Key, list[Key]]) -> list[Key]:
     """The Jobs that have a link, with those that are connected side by side."""
     neighbours = defaultdict(list, {key: list(found) for key, found in dependants.items()})
@@ -56,7 +66,7 @@ def _linked(upstreams: dict[Key, list[Key]], dependants: dict[Key, list[Key]]) -
     linked: dict[Key, int] = {}
     for key in sorted(neighbours):
         if neighbours[key] and key not in linked:
-            linked |= reachable([key], neighbours)
+            linked |= reachable([key], neighbours.__getitem__)
     return list(linked)
 
 

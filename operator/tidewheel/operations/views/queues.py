@@ -1,54 +1,83 @@
 """Each task group, with the nodes that hold its slots and those that wait, in the order in which they will start."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.api.instance import UNDER_WAY, NodePhase
+from tidewheel.api.reasons import Reason
+from tidewheel.api.status import has_started
+from tidewheel.engine import Instance, QueuePosition, load_objects
 from tidewheel.operations.cluster import ObjectReader
-from tidewheel.operations.object_fields import instance_row, is_finished, job_key, key_of, plan_time_sort_key
+from tidewheel.operations.object_fields import instance_row, is_finished, job_key, key_of
 from tidewheel.ports.requests import INSTANCES, JOBS, TASK_GROUPS, Key
 
 MAX_SHOWN = 50
 
 
+class _Place(NamedTuple):
+    """A node in a task group: it holds a slot, or waits for one."""
+
+    instance: Json
+    group: str
+    node: str | None  # None for a run that has not started
+    status: Json
+
+
 async def queues(reader: ObjectReader, namespace: str) -> Json:
     groups = {key_of(group): group for group in await reader.list_objects(TASK_GROUPS, namespace)}
-    specs = {key_of(job): job["spec"] for job in await reader.list_objects(JOBS, namespace)}
+    jobs = {key_of(job): job for job in await reader.list_objects(JOBS, namespace)}
+    places = [
+        place
+        for instance in await reader.list_objects(INSTANCES, namespace)
+        if not is_finished(instance)
+        for place in _places(instance, jobs.get(job_key(instance), {}).get("spec", {}))
+    ]
+    instances = _load_instances([place.instance for place in places], jobs)
+    places.sort(key=lambda place: _queue_position(instances[key_of(place.instance)], place.node))
     holding: defaultdict[Key, list[Json]] = defaultdict(list)
     queued: defaultdict[Key, list[Json]] = defaultdict(list)
-    for instance in await reader.list_objects(INSTANCES, namespace):
-        if is_finished(instance):
-            continue
-        job = specs.get(job_key(instance), {})
-        for group, node, status in _places(instance, job):
-            entry = {
-                **instance_row(instance),
-                "node": node,
-                "since": status.get("startedAt"),
-                "priority": instance["spec"].get("priority", job.get("priority", 0)),
-                "backfill": instance["metadata"].get("labels", {}).get(labels.BACKFILL),
-            }
-            (holding if status["phase"] in UNDER_WAY else queued)[entry["namespace"], group].append(entry)
+    for body, group, node, status in places:
+        loaded = instances[key_of(body)]
+        entry = {
+            **instance_row(body),
+            "node": node,
+            "since": status.get("startedAt"),
+            "priority": loaded.priority,
+            "backfill": loaded.claim.name if loaded.claim and loaded.is_backfilled else None,
+        }
+        (holding if status["phase"] in UNDER_WAY else queued)[entry["namespace"], group].append(entry)
     return {"groups": [_group(key, groups.get(key), holding[key], queued[key]) for key in sorted({*groups, *queued})]}
 
 
-def _places(instance: Json, job: Json) -> Iterator[tuple[str, str | None, Json]]:
+def _places(instance: Json, job: Json) -> Iterator[_Place]:
     status = instance["status"]
-    if "revision" not in status:
-        if status.get("blockedBy", {}).get("kind") == "TaskGroup":
-            yield status["blockedBy"]["name"], None, {"phase": NodePhase.QUEUED}
+    if not has_started(status):
+        if status.get("blockedBy", {}).get("kind") == TASK_GROUPS.kind:
+            yield _Place(instance, status["blockedBy"]["name"], None, {"phase": NodePhase.QUEUED})
         return
     own = {node["name"]: node.get("taskGroup") for node in job.get("nodes", ())}
     for name, node in status.get("nodes", {}).items():
         group = own.get(name) or job.get("taskGroup")
-        if group and (node["phase"] in UNDER_WAY or node.get("reason") == "TaskGroup"):
-            yield group, name, node
+        if group and (node["phase"] in UNDER_WAY or node.get("reason") == Reason.TASK_GROUP):
+            yield _Place(instance, group, name, node)
+
+
+def _load_instances(instances: list[Json], jobs: dict[Key, Json]) -> dict[Key, Instance]:
+    """Only these and their Jobs, since nothing else affects the order and loading is slow."""
+    their_jobs = [jobs[key] for key in set(map(job_key, instances)) if key in jobs]
+    return load_objects([*their_jobs, *instances], time.time(), index_instances=True).instances
+
+
+def _queue_position(instance: Instance, node: str | None) -> QueuePosition:
+    compiled = instance.job.compiled
+    step = compiled.definition.steps.get(node) if compiled and node else None
+    return instance.queue_position(step.position if step else 0)
 
 
 def _group(key: Key, group: Json | None, holding: list[Json], queued: list[Json]) -> Json:
-    queued.sort(key=lambda entry: (-entry["priority"], bool(entry["backfill"]), plan_time_sort_key(entry)))
     return {
         "namespace": key[0],
         "name": key[1],
