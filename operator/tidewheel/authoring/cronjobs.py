@@ -13,6 +13,7 @@ from tidewheel.api.envelope import Metadata
 from tidewheel.api.job import JobSpec
 from tidewheel.api.labels import API_VERSION
 from tidewheel.api.problems import explain
+from tidewheel.api.reasons import Reason
 from tidewheel.api.values import parse_duration
 from tidewheel.authoring import pod_fields
 from tidewheel.engine import load_job_spec
@@ -133,7 +134,7 @@ class Conversion:
         minutes, rest = divmod(parse_duration(found[1]) if found else 0, 60)
         if rest or not minutes or (minutes > 1440 and (minutes % 60 or minutes > 744 * 60)):
             fits = "whole minutes up to 24h, or whole hours up to 744h"
-            raise Invalid("InvalidSchedule", f"schedule: {expression!r} has no equivalent; an interval is {fits}")
+            raise Invalid(Reason.INVALID_SCHEDULE, f"schedule: {expression!r} has no equivalent; an interval is {fits}")
         today = datetime.fromtimestamp(self.now, UTC).date().isoformat()
         start = str(metadata.creation_timestamp or today)
         self.notes.append(f"schedule: {expression} is counted from schedule.start, {start}, not from the last run")

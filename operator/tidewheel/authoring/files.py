@@ -7,6 +7,7 @@ from tidewheel.api import kinds, manifests
 from tidewheel.api.base import Invalid
 from tidewheel.api.manifests import Manifest, Manifests
 from tidewheel.api.problems import suggestion
+from tidewheel.api.reasons import Reason
 from tidewheel.engine import Job, State, load_manifests
 
 
@@ -32,7 +33,7 @@ class Files:
         if not spaces:
             where = f" in namespace {self.namespace}" if self.namespace else ""
             hint = suggestion(name, (each.name for each in candidates))
-            raise Invalid("NotFound", f"the files hold no valid Job {name}{where}{hint}")
+            raise Invalid(Reason.NOT_FOUND, f"the files hold no valid Job {name}{where}{hint}")
         if len(spaces) > 1 and "default" not in spaces:
             raise Invalid("Ambiguous", f"{', '.join(spaces)} each have a Job {name}; choose one with -n")
         return self.state.jobs[spaces[0] if len(spaces) == 1 else "default", name]

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.job import JobSpec
 from tidewheel.api.problems import explain
+from tidewheel.api.reasons import Reason
 from tidewheel.authoring.selection import select
 from tidewheel.engine import State
 from tidewheel.ports.requests import Key, Resource, key_of
@@ -29,7 +30,7 @@ class Edit:
             JobSpec.model_validate(self.spec)
         except ValidationError as error:
             cause = explain(error, JobSpec)[0]
-            raise Invalid("InvalidSpec", f"Job {self.name}: {cause}; nothing was changed") from None
+            raise Invalid(Reason.INVALID_SPEC, f"Job {self.name}: {cause}; nothing was changed") from None
 
 
 class Changes(Protocol):

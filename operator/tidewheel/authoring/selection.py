@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.problems import suggestion
+from tidewheel.api.reasons import Reason
 
 _COMMA = re.compile(r",(?![^(]*\))")
 _TERM = re.compile(
@@ -21,7 +22,7 @@ def select(jobs: Sequence[Json], names: Sequence[str], selector: str | None, nam
     known, wanted = {job["metadata"]["name"] for job in jobs}, set(names)
     for name in names:
         if name not in known:
-            raise Invalid("NotFound", f"there is no Job {name}{where}{suggestion(name, known)}")
+            raise Invalid(Reason.NOT_FOUND, f"there is no Job {name}{where}{suggestion(name, known)}")
     tests = [] if selector is None else [_test(term.strip()) for term in _COMMA.split(selector)]
     chosen = [
         job
@@ -30,7 +31,9 @@ def select(jobs: Sequence[Json], names: Sequence[str], selector: str | None, nam
         and all(test(job["metadata"].get("labels", {})) for test in tests)
     ]
     if not chosen:
-        raise Invalid("NotFound", f"no Job{where} matches {selector}" if selector else f"there are no Jobs{where}")
+        raise Invalid(
+            Reason.NOT_FOUND, f"no Job{where} matches {selector}" if selector else f"there are no Jobs{where}"
+        )
     return chosen
 
 

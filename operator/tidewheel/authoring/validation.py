@@ -11,7 +11,7 @@ from tidewheel.api.base import Invalid
 from tidewheel.api.instance import InstanceSpec
 from tidewheel.api.manifests import Manifest, Problem
 from tidewheel.api.problems import suggestion
-from tidewheel.api.reasons import Cause
+from tidewheel.api.reasons import Cause, Reason
 from tidewheel.authoring import pod_fields
 from tidewheel.authoring.files import Files
 from tidewheel.engine import (
@@ -90,7 +90,7 @@ class _Validation:
         yield from mistakes
         problem = _problem_among_files(job)
         # A misspelt `image` is also a missing one.
-        if problem and not (mistakes and problem.reason == "InvalidTemplate"):
+        if problem and not (mistakes and problem.reason == Reason.INVALID_TEMPLATE):
             yield problem.message
 
     def _calendar(self, manifest: Manifest) -> Iterator[str]:

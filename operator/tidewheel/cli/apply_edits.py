@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tidewheel.api.base import Invalid
+from tidewheel.api.reasons import Reason
 from tidewheel.cli.inputs import pluralize, reporting_errors
 from tidewheel.cli.output import print_stderr, printable
 
@@ -29,7 +30,7 @@ def confirm_and_apply(source: "JobSource", edits: Sequence["Edit"], *, yes: bool
         print_stderr(f"{jobs} would change")
         return
     if not yes and not sys.stdin.isatty():
-        raise Invalid("NotConfirmed", f"nothing was changed; pass --yes to change {jobs}")
+        raise Invalid(Reason.NOT_CONFIRMED, f"nothing was changed; pass --yes to change {jobs}")
     if not yes:
         typer.confirm(f"Change {jobs}?", abort=True, err=True)
     failures = changes.apply()

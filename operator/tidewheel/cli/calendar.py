@@ -16,6 +16,7 @@ from tidewheel.api.envelope import Metadata
 from tidewheel.api.labels import API_VERSION
 from tidewheel.api.manifests import display_name, read_text
 from tidewheel.api.problems import explain
+from tidewheel.api.reasons import Reason
 from tidewheel.authoring.holiday_csv import CsvReader
 from tidewheel.authoring.holiday_list import Entry, spans
 from tidewheel.cli import options
@@ -113,6 +114,6 @@ def _manifest(name: str, namespace: str | None, spec: Json) -> Json:
         try:
             model.model_validate(value)
         except ValidationError as error:
-            raise Invalid("InvalidCalendar", explain(error, model)[0]) from None
+            raise Invalid(Reason.INVALID_CALENDAR, explain(error, model)[0]) from None
     WorkCalendar(CalendarSpec.model_validate(spec))
     return {"apiVersion": API_VERSION, "kind": kinds.CALENDAR.name, "metadata": metadata, "spec": spec}

@@ -8,6 +8,7 @@ import typer
 from tidewheel.api import manifests
 from tidewheel.api.base import Invalid
 from tidewheel.api.problems import Problem
+from tidewheel.api.reasons import Reason
 from tidewheel.cli import options
 from tidewheel.cli.inputs import pluralize, reporting_errors, required_paths
 from tidewheel.cli.output import print_manifests, print_stderr
@@ -53,7 +54,7 @@ def command(
         kinds = sorted({f"{body['apiVersion']} {body['kind']}" for body in others})
         print_stderr(f"note: {pluralize(len(others), 'object')} of other kinds left out: {', '.join(kinds)}")
     if not cronjobs and not problems:
-        raise Invalid("NotFound", "the files hold no batch/v1 CronJob")
+        raise Invalid(Reason.NOT_FOUND, "the files hold no batch/v1 CronJob")
     with reporting_errors(problems):
         if jobs:
             print_manifests(jobs, output)

@@ -10,6 +10,7 @@ import typer
 
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.problems import Problem
+from tidewheel.api.reasons import Reason
 from tidewheel.cli.oncall.cluster_flags import ClusterFlags
 from tidewheel.cli.options import parse_pair
 from tidewheel.cli.output import print_stderr
@@ -73,7 +74,7 @@ def assumed_outputs(texts: list[str], jobs: set[str], whose: str) -> dict[str, J
         target, value = parse_pair(text, "--suppose", "JOB.KEY=VALUE")
         name = max((name for name in jobs if target.startswith(f"{name}.")), key=len, default=None)  # it may hold dots
         if name is None:
-            raise Invalid("NotFound", f"--suppose: {target} is not JOB.KEY of {whose}")
+            raise Invalid(Reason.NOT_FOUND, f"--suppose: {target} is not JOB.KEY of {whose}")
         try:
             parsed = orjson.loads(value)
         except orjson.JSONDecodeError:

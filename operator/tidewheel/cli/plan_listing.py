@@ -12,6 +12,7 @@ import orjson
 import typer
 
 from tidewheel.api.base import Invalid, Json
+from tidewheel.api.reasons import Reason
 from tidewheel.cli.inputs import assumed_outputs, pluralize
 from tidewheel.cli.options import Format
 from tidewheel.cli.output import print_data, print_stderr, print_table
@@ -78,7 +79,9 @@ class Listing:
             return lo, max(islice(job.record.periods(lo, LATEST), _DEFAULT_PERIODS), default=lo)
         hi = _bound("--to", last, timetable, end=True)
         if lo > hi:
-            raise Invalid("InvalidRange", f"--to is before {'--from; swap them' if first else 'now; give --from too'}")
+            raise Invalid(
+                Reason.INVALID_RANGE, f"--to is before {'--from; swap them' if first else 'now; give --from too'}"
+            )
         return lo, min(hi, LATEST)
 
 
@@ -95,7 +98,7 @@ def _first_of(month: str) -> date:
     except ValueError:
         day = date.min
     if not 1900 <= day.year < 3000:
-        raise Invalid("InvalidRange", f"--month: {month!r} is not a month; write one such as 2027-02")
+        raise Invalid(Reason.INVALID_RANGE, f"--month: {month!r} is not a month; write one such as 2027-02")
     return day
 
 

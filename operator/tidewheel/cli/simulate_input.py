@@ -10,6 +10,7 @@ import typer
 from pydantic import TypeAdapter, ValidationError
 
 from tidewheel.api.base import Invalid
+from tidewheel.api.reasons import Reason
 from tidewheel.api.values import Duration, parse_duration
 from tidewheel.authoring.files import Files
 from tidewheel.periods.clock import DAY, parse_bound, zone
@@ -31,7 +32,9 @@ def span(files: Files, first: str | None, last: str | None, zone_name: str | Non
     lo = _for_option("--from", lambda: parse_bound(first, local, end=False)) if first else int(time.time())
     hi = _for_option("--to", lambda: parse_bound(last, local, end=True)) if last else lo + DAY - 1
     if lo > hi:
-        raise Invalid("InvalidRange", f"--to is before {'--from; swap them' if first else 'now; give --from too'}")
+        raise Invalid(
+            Reason.INVALID_RANGE, f"--to is before {'--from; swap them' if first else 'now; give --from too'}"
+        )
     return Span(lo, hi, local)
 
 

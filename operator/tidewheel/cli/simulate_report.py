@@ -9,6 +9,7 @@ import typer
 
 from tidewheel.api.base import Json
 from tidewheel.api.instance import FINISHED
+from tidewheel.api.reasons import Reason
 from tidewheel.authoring.files import Files
 from tidewheel.cli.inputs import pluralize
 from tidewheel.cli.options import Format
@@ -16,11 +17,17 @@ from tidewheel.cli.output import print_data, print_stderr, print_table
 from tidewheel.cli.simulate_input import Span
 from tidewheel.engine import problem_in_files
 from tidewheel.periods.clock import local_text
+from tidewheel.periods.record import Outcome
 from tidewheel.simulator.assumptions import Assumptions
 from tidewheel.simulator.forecast import Forecast
 from tidewheel.simulator.runs import Run, WaitInterval
 
-_WAITED_FOR = {"NotConfirmed": "confirmation", "Concurrency": "concurrency", "Retrying": "retry", "Object": "objects"}
+_WAITED_FOR: dict[str, str] = {
+    Reason.NOT_CONFIRMED: "confirmation",
+    Reason.CONCURRENCY: "concurrency",
+    Reason.RETRYING: "retry",
+    Reason.OBJECT: "objects",
+}
 
 
 def show(files: Files, span: Span, assumed: Assumptions, output: Format | None, *, check: bool) -> None:
@@ -78,7 +85,7 @@ def _print_table(runs: list[Run], zone: ZoneInfo) -> None:
     for run in runs:
         due = text(run.due_time)
         name = run.instance + (f" (run {run.number})" if run.number > 1 else "")
-        result = run.phase + (f" ({run.reason})" if run.reason not in (None, "Completed", run.phase) else "")
+        result = run.phase + (f" ({run.reason})" if run.reason not in (None, Reason.COMPLETED, run.phase) else "")
         times = due[:16], text(run.started, due[:11]), text(run.finished, due[:11])
         rows.append((*run.job[:spread], name, *times, result, "missed" if run.late else "-", _waited_for(run)))
     print_table([*["Namespace"] * spread, "Instance", "Due", "Start", "End", "Result", "Deadline", "Waited for"], rows)
@@ -90,7 +97,7 @@ def _waited_for(run: Run) -> str:
     last: dict[str, WaitInterval] = {}
     for wait in run.waits:
         if wait.until is not None:
-            kind = "Upstream" if wait.reason == "UpstreamFailed" else wait.reason
+            kind = Reason.UPSTREAM if wait.reason == Reason.UPSTREAM_FAILED else wait.reason
             lengths[kind] += round(wait.until - wait.since)
             last[kind] = wait
     parts = [f"{_subject(wait)} ({_duration(lengths[kind])})" for kind, wait in last.items()]
@@ -100,7 +107,7 @@ def _waited_for(run: Run) -> str:
 
 
 def _subject(wait: WaitInterval) -> str:
-    if wait.reason == "TaskGroup":
+    if wait.reason == Reason.TASK_GROUP:
         return f"group {wait.blocker}"
     return _WAITED_FOR.get(wait.reason) or wait.blocker or "a rerun"
 
@@ -129,7 +136,7 @@ def _notes(files: Files, forecast: Forecast, assumed: Assumptions, runs: list[Ru
         ("--object-after", assumed.object_after, "awaited address"),
     ):
         yield from (f"{option}: no {what} matches {pattern}" for pattern in rules.unused())
-    if broken := [run for run in runs if run.reason == "ExpressionError"]:
+    if broken := [run for run in runs if run.reason == Reason.EXPRESSION_ERROR]:
         yield (
             f"an expression fails {pluralize(len(broken), 'run')}, first {broken[0].instance}: {broken[0].message} "
             "(pods have only the outputs given with --suppose)"
@@ -142,7 +149,7 @@ def _notes(files: Files, forecast: Forecast, assumed: Assumptions, runs: list[Ru
 
 
 def _summary(runs: list[Run], zone: ZoneInfo) -> str:
-    phases = Counter(run.phase if run.phase in (*FINISHED, "Missed") else "unfinished" for run in runs)
+    phases = Counter(run.phase if run.phase in (*FINISHED, Outcome.MISSED) else "unfinished" for run in runs)
     counts = "".join(f", {number:,} {phase.lower()}" for phase, number in phases.most_common())
     missed = pluralize(sum(run.late for run in runs), "deadline")
     return f"{pluralize(len(runs), 'run')}{counts}; {missed} missed. Times are in {zone.key}."

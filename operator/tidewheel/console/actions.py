@@ -5,6 +5,7 @@ from pydantic import Field, TypeAdapter
 
 from tidewheel.api.backfill import BackfillSpec
 from tidewheel.api.base import Invalid, Json, Model
+from tidewheel.api.reasons import Reason
 from tidewheel.api.steering import Action
 from tidewheel.console.pages import key_in
 from tidewheel.operations import backfills, steering
@@ -82,4 +83,4 @@ async def _spec(request: web.Request) -> BackfillSpec:
 
 
 def _no_action(action: str) -> Invalid:
-    return Invalid("NotFound", f"there is no action {action}")
+    return Invalid(Reason.NOT_FOUND, f"there is no action {action}")

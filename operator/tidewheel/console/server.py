@@ -11,6 +11,7 @@ from aiohttp.typedefs import Handler
 from pydantic import BaseModel, ValidationError
 
 from tidewheel.api.base import Invalid, Json
+from tidewheel.api.reasons import Reason
 from tidewheel.console.actions import Actions
 from tidewheel.console.guard import add_headers, error_response, guard
 from tidewheel.console.pages import Pages
@@ -105,6 +106,6 @@ def _as_json(cache: WatchCache, handle: Callable[[web.Request], Awaitable[Json]]
             # 401 is kept for the console's own token.
             return error_response(error.code if 402 <= error.code < 500 else 502, error.reason, error.message)
         except Invalid as error:
-            return error_response(404 if error.reason == "NotFound" else 422, error.reason, error.message)
+            return error_response(404 if error.reason == Reason.NOT_FOUND else 422, error.reason, error.message)
 
     return send

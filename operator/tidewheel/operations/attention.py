@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import Phase
+from tidewheel.api.reasons import Reason
 from tidewheel.operations.blockers import Explainer
 from tidewheel.operations.chain import Explanation
 from tidewheel.operations.cluster import Cluster, ObjectReader
@@ -71,7 +72,9 @@ async def attention(reader: ObjectReader, namespace: str, selector: str | None, 
 def _problem(explanation: Explanation) -> str | None:
     shown = explanation.chain[0].row
     if shown["phase"] == Phase.CANCELED:
-        return "Failed" if shown["reason"] == "Expired" else None  # the others were asked for, by a person or a policy
+        return (
+            "Failed" if shown["reason"] == Reason.EXPIRED else None
+        )  # the others were asked for, by a person or a policy
     if shown["phase"] in _BY_PHASE:
         return _BY_PHASE[shown["phase"]]
     if explanation.root.needs_a_person and shown["reason"] != OVERDUE:

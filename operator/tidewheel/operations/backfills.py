@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from pydantic import ValidationError
 
 from tidewheel.api import labels
-from tidewheel.api.backfill import BackfillSpec
+from tidewheel.api.backfill import BackfillPhase, BackfillSpec
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import FINISHED, Phase
+from tidewheel.api.reasons import Reason
 from tidewheel.api.values import parse_time
 from tidewheel.engine import BackfillPlan, Job, JobPlan, plan_backfill, stale_dependants, undeclared_parameters
 from tidewheel.operations.cluster import Cluster, ObjectReader, not_found, require
@@ -44,7 +45,7 @@ async def preview(reader: ObjectReader, namespace: str, spec: BackfillSpec) -> J
     bodies = await asyncio.gather(*(require(reader, JOBS, key) for key in keys))
     for body in bodies:
         if unready := not_ready(body):
-            raise Invalid("JobNotReady", f"Job {key_of(body)[1]} is not ready: {unready['message']}")
+            raise Invalid(Reason.JOB_NOT_READY, f"Job {key_of(body)[1]} is not ready: {unready['message']}")
     if spec.downstream:
         # plan_backfill finds the downstream Jobs itself, and they can only be among those with a dependency.
         all_jobs = await reader.list_objects(JOBS, namespace)
@@ -54,7 +55,9 @@ async def preview(reader: ObjectReader, namespace: str, spec: BackfillSpec) -> J
         if key not in jobs:
             raise not_found(JOBS, key)
         if jobs[key].record.timetable is None:
-            raise Invalid("JobUnscheduled", f"Job {key[1]} has no valid schedule, so no periods; use run to start it")
+            raise Invalid(
+                Reason.JOB_UNSCHEDULED, f"Job {key[1]} has no valid schedule, so no periods; use run to start it"
+            )
     plan = await _planned(spec, [jobs[key] for key in keys])
     if problem := undeclared_parameters(spec, plan.jobs):
         raise Invalid(*problem)
@@ -109,7 +112,9 @@ async def downstream_reruns(
 ) -> list[tuple[str, BackfillSpec]]:
     """The Backfills, each with its namespace, that rerun these periods and all that depends on them."""
     if options.skip_nodes or options.priority is not None or options.from_node not in (None, "*"):
-        raise Invalid("InvalidSteering", "a rerun with downstream is a Backfill, which sets no nodes and no priority")
+        raise Invalid(
+            Reason.INVALID_STEERING, "a rerun with downstream is a Backfill, which sets no nodes and no priority"
+        )
     plan_times: defaultdict[tuple[Key, str], list[str]] = defaultdict(list)
     for key in keys:
         job, plan_time, succeeded = await _ended_period(reader, key)
@@ -129,7 +134,7 @@ async def _ended_period(reader: ObjectReader, key: Key) -> tuple[Key, str, bool]
     try:
         period = await period_named(reader, key)
     except Invalid as error:
-        if instance is None or error.reason != "NotFound":
+        if instance is None or error.reason != Reason.NOT_FOUND:
             raise
         raise Invalid("NotAPeriod", f"{key[1]} is not a period, so nothing depends on it; rerun it alone") from None
     outcome = period.segment.outcome
@@ -150,7 +155,7 @@ def progress(backfill: Json) -> Json:
         "jobs": spec["jobs"],
         "ranges": spec["ranges"],
         "downstream": spec.get("downstream", False),
-        "phase": status.get("phase", "Pending"),
+        "phase": status.get("phase", BackfillPhase.PENDING.value),
         "reason": status.get("reason", ""),
         "message": status.get("message", "waiting for the operator"),
         "staleDependants": status.get("staleDependants", []),

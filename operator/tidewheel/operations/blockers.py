@@ -3,8 +3,11 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from tidewheel.api.backfill import BackfillPhase
 from tidewheel.api.base import Json
 from tidewheel.api.instance import FINISHED, NodePhase, Phase
+from tidewheel.api.reasons import Reason
+from tidewheel.api.steering import Action
 from tidewheel.api.values import parse_time
 from tidewheel.kube.client import ApiError
 from tidewheel.operations import remedies
@@ -23,6 +26,7 @@ from tidewheel.operations.object_fields import (
 )
 from tidewheel.operations.remedies import Remedy
 from tidewheel.periods.intervals import Intervals
+from tidewheel.periods.record import Outcome
 from tidewheel.ports.requests import BACKFILLS, INSTANCES, JOBS, TASK_GROUPS, Key
 
 if TYPE_CHECKING:
@@ -41,7 +45,7 @@ class Explainer:
     """Caches each look-up, since many waiting instances have the same blockers."""
 
     def __init__(self, reader: ObjectReader) -> None:
-        self._source = reader
+        self._reader = reader
         self._blockers: dict[Key, ChainLink | None] = {}
         self._slot_holders: dict[Key, ChainLink | None] = {}
         self._jobs: dict[Key, Job | None] = {}
@@ -79,43 +83,44 @@ class Explainer:
         match blocker["kind"], waiter["status"].get("reason"):
             case "JobInstance", _:
                 return await self._period(waiter, blocker, key)
-            case "Job", "Concurrency":
+            case "Job", Reason.CONCURRENCY:
                 if key not in self._slot_holders:
                     self._slot_holders[key] = await self._slot_holder(key)
                 return self._slot_holders[key]
             case "Job", _:
-                return _job_link(blocker, await self._source.find(JOBS, key))
+                return _job_link(blocker, await self._reader.find(JOBS, key))
             case "TaskGroup", _:
-                return _group_link(blocker, await self._source.find(TASK_GROUPS, key))
+                return _group_link(blocker, await self._reader.find(TASK_GROUPS, key))
             case "Secret", _:  # a Secret is never read; the operator has put the cause in the message
                 return ChainLink(_blocker_row(blocker, "Unusable", "check this connection's address and keys"), True)
             case "Backfill", _:
-                body = await self._source.find(BACKFILLS, key)
+                body = await self._reader.find(BACKFILLS, key)
                 return _backfill_link(body) if body else None
         return None
 
     async def _period(self, waiter: Json, blocker: Json, key: Key) -> ChainLink | None:
-        if body := await self._source.find(INSTANCES, key):
+        if body := await self._reader.find(INSTANCES, key):
             link = _instance_link(body)
         else:
             from tidewheel.operations import periods
 
-            link = await periods.link_of_blocker(self._source, blocker, waiter, self._jobs)
+            link = await periods.link_of_blocker(self._reader, blocker, waiter, self._jobs)
             if link.row["phase"] == Phase.WAITING:  # it gets no instance until its Job's older ones have ended
                 return await self._oldest_unfinished((key[0], blocker["job"])) or link
         status, phase = waiter["status"], link.row["phase"]
         if status["phase"] == Phase.CANCELED:
             return link if link.needs_a_person and phase not in (Phase.PAUSED, Phase.WAITING_CONFIRMATION) else None
-        if phase in (Phase.SUCCEEDED, "DryRun") and "has no outputs" in status.get("message", ""):
+        needs = status.get("gate", {}).get("needs")
+        if needs == "Outputs" and phase in (Phase.SUCCEEDED, Outcome.DRY_RUN):
             return ChainLink(link.row, True, [remedies.rerun(key)])
         has_ended = body is None or phase in FINISHED
-        if has_ended and status.get("message", "").startswith("waiting for"):
+        if has_ended and needs == "End":
             with suppress(ApiError):  # a caller who may not list Backfills still gets the period
                 return await self._claiming_backfill(blocker) or link
         return link
 
     async def _claiming_backfill(self, period: Json) -> ChainLink | None:
-        for backfill in await self._source.list_objects(BACKFILLS, period["namespace"]):
+        for backfill in await self._reader.list_objects(BACKFILLS, period["namespace"]):
             for entry in backfill["status"].get("jobs", ()):
                 remaining = Intervals.parse(entry.get("remaining", ()))
                 if entry["name"] == period["job"] and parse_time(period["planTime"]) in remaining:
@@ -123,12 +128,12 @@ class Explainer:
         return None
 
     async def _oldest_unfinished(self, job: Key) -> ChainLink | None:
-        unfinished = (body for body in await self._source.instances_of(job) if not is_finished(body))
+        unfinished = (body for body in await self._reader.instances_of(job) if not is_finished(body))
         due = [_instance_link(body) for body in unfinished if phase_of(body) != Phase.SCHEDULED]
         return min(due, key=lambda link: plan_time_sort_key(link.row), default=None)
 
     async def _slot_holder(self, job: Key) -> ChainLink | None:
-        instances = await self._source.instances_of(job)
+        instances = await self._reader.instances_of(job)
         holders = [_instance_link(body) for body in instances if phase_of(body) in (Phase.RUNNING, Phase.PAUSED)]
         return min(holders, key=lambda link: (link.needs_a_person, link.key), default=None)
 
@@ -149,15 +154,19 @@ def _remedies(body: Json, key: Key, phase: str, reason: str) -> list[Remedy]:
     has_log = any("batchJob" in nodes[name] for name in failed)
     logs = [Remedy("Read its log", ("tidewheel", "logs", key[1]), key)] if has_log else []
     if phase == Phase.WAITING_CONFIRMATION:
-        return [remedies.verb("confirm", key, "Let it start")]
+        return [remedies.verb(Action.CONFIRM.value, key, "Let it start")]
     if phase == Phase.PAUSED:
-        return [remedies.rerun(key), remedies.skip(key, failed), remedies.verb("cancel", key, "End it"), *logs]
-    if phase == Phase.SKIPPED and reason == "Skipped":
+        return [
+            remedies.rerun(key),
+            remedies.skip(key, failed),
+            remedies.verb(Action.CANCEL.value, key, "End it"),
+            *logs,
+        ]
+    if phase == Phase.SKIPPED and reason == Reason.SKIPPED:
         return [remedies.force(key), remedies.edit("twjob", job_key(body), "Change the mode or rule, then rerun it")]
     if phase in FINISHED and phase != Phase.SUCCEEDED:
         return [remedies.rerun(key), remedies.force(key), *logs]
-    if reason == "InvalidSteering":
-        field = body["status"]["message"].partition(":")[0]
+    if reason == Reason.INVALID_STEERING and (field := body["status"].get("gate", {}).get("field")):
         return [remedies.patch("ji", key, {field: None}, f"Take back its {field}")]
     return []
 
@@ -183,7 +192,7 @@ def _group_link(blocker: Json, group: Json | None) -> ChainLink:
 def _backfill_link(backfill: Json) -> ChainLink:
     key, status = key_of(backfill), backfill["status"]
     identity = {"kind": "Backfill", "namespace": key[0], "name": key[1]}
-    shown = _blocker_row(identity, status.get("phase", "Pending"), status.get("message", ""))
+    shown = _blocker_row(identity, status.get("phase", BackfillPhase.PENDING.value), status.get("message", ""))
     if backfill["spec"].get("suspend"):
         return ChainLink(shown, True, [remedies.patch("bf", key, {"suspend": False}, "Let the Backfill go on")])
     return ChainLink(shown)

@@ -12,6 +12,7 @@ import orjson
 from tidewheel.api import labels
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import Phase
+from tidewheel.api.reasons import Reason
 from tidewheel.kube.client import ApiError, Client, path_of
 from tidewheel.ports.requests import INSTANCES, Key, Request, Resource, Response, Verb, creation, encode
 
@@ -41,7 +42,7 @@ def checked_name(name: str) -> str:
 
 
 def not_found(resource: Resource, key: Key) -> Invalid:
-    return Invalid("NotFound", f"there is no {resource.kind} {key[1]} in namespace {key[0]}")
+    return Invalid(Reason.NOT_FOUND, f"there is no {resource.kind} {key[1]} in namespace {key[0]}")
 
 
 async def require(reader: ObjectReader, resource: Resource, key: Key) -> Json:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.api.instance import FINISHED, Phase
+from tidewheel.api.reasons import Reason
 from tidewheel.api.steering import effective_spec, is_next_run_requested
 from tidewheel.api.values import parse_time
 from tidewheel.ports.requests import Key
@@ -53,7 +54,7 @@ def instance_row(instance: Json) -> Json:
         "planTime": status.get("planTime") or spec.get("planTime") or metadata["creationTimestamp"],
         "run": spec.get("run", 1),
         "phase": phase_of(instance),
-        "reason": "Rerun" if rerun_requested else status.get("reason", ""),
+        "reason": Reason.RERUN.value if rerun_requested else status.get("reason", ""),
         "message": "about to run again" if rerun_requested else status.get("message", ""),
         "late": bool(status.get("late")) and not is_finished(instance),
     }

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import Phase
+from tidewheel.api.reasons import Reason
 from tidewheel.api.values import parse_time
 from tidewheel.engine import ENDINGS, Job
 from tidewheel.operations import remedies
@@ -57,7 +58,7 @@ async def period_named(reader: ObjectReader, key: Key) -> Period:
                 return period
     elif await reader.find(JOBS, (key[0], key[1])):
         listing = f"kubectl get ji -n {key[0]} -l tidewheel.dev/job={key[1]}"
-        raise Invalid("NotFound", f"{key[1]} is a Job; name one of its instances, as listed by: {listing}")
+        raise Invalid(Reason.NOT_FOUND, f"{key[1]} is a Job; name one of its instances, as listed by: {listing}")
     raise not_found(INSTANCES, key)
 
 

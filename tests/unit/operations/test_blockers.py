@@ -39,7 +39,7 @@ def test_a_full_job_leads_to_the_paused_run_that_fills_it():
 def test_a_failure_that_a_backfill_will_run_leads_to_that_backfill():
     remaining = [{"name": "a", "remaining": ["2020-01-01T00:00:00Z/2020-01-03T00:00:00Z"]}]
     told = why(
-        instance("x", "Waiting", "Upstream", "waiting for y", blockedBy=blocker("y")),
+        instance("x", "Waiting", "Upstream", gate={"needs": "End"}, blockedBy=blocker("y")),
         instance("y", "Failed"),
         body("Backfill", "january", {"suspend": True}, phase="Suspended", jobs=remaining),
     )
@@ -47,7 +47,7 @@ def test_a_failure_that_a_backfill_will_run_leads_to_that_backfill():
 
 
 def test_a_success_without_outputs_is_to_be_rerun():
-    waiting = instance("x", "Waiting", "Upstream", "y has no outputs: rerun it", blockedBy=blocker("y"))
+    waiting = instance("x", "Waiting", "Upstream", gate={"needs": "Outputs"}, blockedBy=blocker("y"))
     assert commands(why(waiting, instance("y", "Succeeded", "Forced"))) == ["tidewheel rerun y -n sales"]
 
 
@@ -63,7 +63,7 @@ def test_a_rerun_that_was_asked_for_needs_nothing_more():
 
 
 def test_mistaken_steering_is_taken_back():
-    (command,) = commands(why(instance("x", "Waiting", "InvalidSteering", "skipNodes: the Job has no node z")))
+    (command,) = commands(why(instance("x", "Waiting", "InvalidSteering", gate={"field": "skipNodes"})))
     assert shlex.split(command)[7] == '{"spec":{"skipNodes":null}}'
 
 

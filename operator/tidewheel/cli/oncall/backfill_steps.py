@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import typer
 
-from tidewheel.api.backfill import BACKFILL_ENDED
+from tidewheel.api.backfill import BACKFILL_ENDED, BackfillPhase
 from tidewheel.api.base import Invalid, Json
 from tidewheel.cli.oncall.session import Session, Targets, time_limited
 from tidewheel.cli.options import Format
@@ -67,7 +67,7 @@ async def create(
 
 
 def has_succeeded(ended: Json) -> bool:
-    return ended["phase"] in ("Succeeded", "NothingToRun")
+    return ended["phase"] in (BackfillPhase.SUCCEEDED, BackfillPhase.NOTHING_TO_RUN)
 
 
 async def follow(session: Session, key: Key, output: Format | None) -> Json:
@@ -97,9 +97,7 @@ def _bar() -> Iterator[Callable[[Json], None]]:
 
         def show(shown: Json) -> None:
             counts = f"{shown['running']} running, {shown['failed']} failed"
-            description = (
-                f"{counts}{''.join(shown['message'].partition(';')[1:])}" if shown["total"] else shown["message"]
-            )
+            description = f"{counts}; {shown['message']}" if shown["total"] else shown["message"]
             done = shown["succeeded"] + shown["failed"]
             bar.update(
                 task, total=shown["total"] - shown["kept"] or None, completed=done, description=printable(description)

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from tidewheel.api.base import Invalid
 from tidewheel.api.instance import Phase
+from tidewheel.api.reasons import Reason
 from tidewheel.api.values import Duration, parse_duration
 from tidewheel.cli.oncall.cluster_flags import ClusterFlags
 from tidewheel.cli.output import print_stderr
@@ -80,7 +81,7 @@ class Targets:
         if not self.selector:
             return list(dict.fromkeys(map(session.key, self.names or ())))
         if not (found := await select_jobs(session.cluster, session.namespace, self.selector)):
-            raise Invalid("NotFound", f"no Job matches {self.selector}")
+            raise Invalid(Reason.NOT_FOUND, f"no Job matches {self.selector}")
         return sorted(map(key_of, found))
 
 
@@ -101,7 +102,7 @@ async def time_limited(limit: int | None) -> AsyncIterator[None]:
         async with asyncio.timeout(limit):
             yield
     except TimeoutError:
-        raise Invalid("Timeout", f"stopped waiting after {limit}s; the work goes on") from None
+        raise Invalid(Reason.TIMEOUT, f"stopped waiting after {limit}s; the work goes on") from None
 
 
 def names_for_completion(flags: ClusterFlags, plural: str) -> list[str]:

@@ -9,6 +9,10 @@ from tidewheel.cli.options import Format
 from tidewheel.cli.output import print_data, print_stderr, print_table, printable
 from tidewheel.operations.attention import attention, read_unsucceeded
 from tidewheel.operations.blockers import explain
+from tidewheel.operations.cluster import require
+from tidewheel.operations.snapshot import Snapshot
+from tidewheel.periods.record import Outcome
+from tidewheel.ports.requests import INSTANCES
 
 _WORDING = {"NotReady": "not ready", "Unconfirmed": "awaiting confirmation"}
 _MAX_INDENT = 8
@@ -24,7 +28,8 @@ async def status(session: Session, selector: str | None, output: Format | None) 
     if items:
         first, last = ["namespace"] * (not session.namespace), ["owner"] * any(item["owner"] for item in items)
         columns = [*first, "problem", "name", *last, "message"]
-        print_table(columns, ([_cells(session, item)[column] for column in columns] for item in items))
+        rows = [await _cells(session, snapshot, item) for item in items]
+        print_table(columns, ([row[column] for column in columns] for row in rows))
         print()
     counts = [f"{count:,} {_WORDING.get(name, name.lower())}" for name, count in found["counts"].items() if count]
     others = ", ".join(f"{found[name]:,} {name}" for name in ("running", "waiting"))
@@ -35,12 +40,19 @@ async def status(session: Session, selector: str | None, output: Format | None) 
         print_stderr("For a cause and the command that clears it: tidewheel why NAME")
 
 
-def _cells(session: Session, item: Json) -> Json:
+async def _cells(session: Session, snapshot: Snapshot, item: Json) -> Json:
     message = item["message"]
-    if (root := item["root"]) and root["name"] not in message:
+    if (root := item["root"]) and not await _is_direct_blocker(snapshot, item, root):
         message += f"; at the root, {_named(session, root)} is {root['phase']}"
     problem = item["problem"] + (",Late" if item["late"] and item["problem"] != "Late" else "")
     return {**item, "problem": problem, "message": message}
+
+
+async def _is_direct_blocker(snapshot: Snapshot, item: Json, root: Json) -> bool:
+    """The operator's message names the direct blocker, unless that is a connection's Secret."""
+    instance = await require(snapshot, INSTANCES, (item["namespace"], item["name"]))
+    blocker = instance["status"]["blockedBy"]
+    return root["kind"] != "Secret" and all(blocker[part] == root[part] for part in ("kind", "namespace", "name"))
 
 
 def _named(session: Session, shown: Json) -> str:
@@ -57,11 +69,8 @@ async def why(session: Session, name: str, output: Format | None) -> None:
         indent = "   " * min(depth - 1, _MAX_INDENT) + "└─ " if depth else ""
         late = ", late" if shown.get("late") else ""
         print(printable(f"{indent}{_named(session, shown)} is {shown['phase']}{late}: {shown['message']}"))
-    if not explanation["needsAction"] and explanation["chain"][-1]["phase"] not in (
-        Phase.SUCCEEDED,
-        "DryRun",
-        "Forbidden",
-    ):
+    root_phase = explanation["chain"][-1]["phase"]
+    if not explanation["needsAction"] and root_phase not in (Phase.SUCCEEDED, Outcome.DRY_RUN, "Forbidden"):
         print("\nThere is nothing to clear: it goes on when that is over.")
     _print_remedies(explanation["remedies"])
 

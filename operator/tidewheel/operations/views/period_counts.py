@@ -7,12 +7,15 @@ from itertools import islice
 
 from tidewheel.api.base import Json
 from tidewheel.api.instance import Phase
+from tidewheel.api.reasons import Reason
 from tidewheel.engine import Instance, Job
 from tidewheel.operations.object_fields import instance_row, not_ready
 from tidewheel.operations.periods import Period, period_row, state_of
 from tidewheel.periods.clock import zone
 from tidewheel.periods.history import Segment
 from tidewheel.ports.requests import Key
+
+_SHOWN_AS_STATE = (Reason.DRY_RUN, Reason.MISSED, Reason.UNKNOWN)
 
 
 def summary(body: Json) -> Json:
@@ -79,6 +82,6 @@ class PeriodCounts:
 
 def state(shown: Json) -> str:
     """The phase, except that dry, missed and unknown periods are shown by their reason."""
-    if shown["phase"] in (Phase.SUCCEEDED, Phase.SKIPPED) and shown["reason"] in ("DryRun", "Missed", "Unknown"):
+    if shown["phase"] in (Phase.SUCCEEDED, Phase.SKIPPED) and shown["reason"] in _SHOWN_AS_STATE:
         return str(shown["reason"])
     return str(shown["phase"])
