@@ -1,24 +1,25 @@
-"""What needs a person: Jobs that are not ready, and instances that are failed, late, blocked or unconfirmed."""
+"""What needs a person: objects that are not ready, and instances that are failed, late, blocked or unconfirmed."""
 
 import asyncio
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import Reason
+from tidewheel.api.status import Condition, internal_error
 from tidewheel.operations.blockers import Explainer
 from tidewheel.operations.chain import Explanation
 from tidewheel.operations.cluster import Cluster, ObjectReader
-from tidewheel.operations.label_selectors import instance_labels, job_labels, matcher
+from tidewheel.operations.label_selectors import Labels, instance_labels, job_labels, matcher
 from tidewheel.operations.object_fields import OVERDUE, job_key, key_of, not_ready, phase_of, plan_time_sort_key
 from tidewheel.operations.snapshot import Snapshot
-from tidewheel.ports.requests import BACKFILLS, CALENDARS, INSTANCES, JOBS, TASK_GROUPS, Resource
+from tidewheel.ports.requests import BACKFILLS, CALENDARS, INSTANCES, JOBS, TASK_GROUPS, Key, Resource
 
 # The most serious comes first.
 PROBLEMS = ("NotReady", "Failed", "Paused", "Unconfirmed", "Blocked", "Late")
 _BY_PHASE = {Phase.FAILED: "Failed", Phase.PAUSED: "Paused", Phase.WAITING_CONFIRMATION: "Unconfirmed"}
-_NEVER_LISTED = (Phase.SUCCEEDED, Phase.SKIPPED)
+_NEEDS_NOTHING = (Phase.SUCCEEDED, Phase.SKIPPED)
 
 
 async def read_unsucceeded(cluster: Cluster, namespace: str) -> Snapshot:
@@ -45,11 +46,13 @@ async def attention(reader: ObjectReader, namespace: str, selector: str | None, 
     matches, explainer = matcher(selector), Explainer(reader)
     jobs = {key_of(job): job for job in await reader.list_objects(JOBS, namespace)}
     chosen = [job for job in jobs.values() if matches(job_labels(job))]
-    items = [_not_ready_item(job, problem) for job in chosen if (problem := not_ready(job))]
+    items = [_not_ready_item(job, job, problem) for job in chosen if (problem := not_ready(job))]
+    items += await _failing_backfills(reader, namespace, jobs, matches)
     phases: Counter[str] = Counter()
     for instance in await reader.list_objects(INSTANCES, namespace):
         phase, job = phase_of(instance), jobs.get(job_key(instance))
-        if phase in _NEVER_LISTED or (selector and not matches(instance_labels(instance, job))):
+        is_fine = phase in _NEEDS_NOTHING and not internal_error(instance["status"])
+        if is_fine or (selector and not matches(instance_labels(instance, job))):
             continue
         phases[phase] += 1
         explanation = await explainer.explain(instance)
@@ -71,6 +74,8 @@ async def attention(reader: ObjectReader, namespace: str, selector: str | None, 
 
 def _problem(explanation: Explanation) -> str | None:
     shown = explanation.chain[0].row
+    if shown["reason"] == Reason.INTERNAL_ERROR:
+        return "NotReady"
     if shown["phase"] == Phase.CANCELED:
         return (
             "Failed" if shown["reason"] == Reason.EXPIRED else None
@@ -93,8 +98,26 @@ def _item(problem: str, explanation: Explanation, job: Json | None, connection: 
     }
 
 
-def _not_ready_item(job: Json, problem: Json) -> Json:
-    namespace, name = key_of(job)
+async def _failing_backfills(
+    reader: ObjectReader, namespace: str, jobs: dict[Key, Json], matches: Callable[[Labels], bool]
+) -> list[Json]:
+    """A selector takes a Backfill by its own labels over those of any of its Jobs, as it does an instance."""
+    try:
+        backfills = await reader.list_objects(BACKFILLS, namespace)
+    except Invalid:
+        return []  # a caller who may not list Backfills still gets the rest
+    items = []
+    for backfill in backfills:
+        if error := internal_error(backfill["status"]):
+            metadata, names = backfill["metadata"], backfill["spec"]["jobs"]
+            its_jobs = [jobs.get((metadata["namespace"], name)) for name in names]
+            if any(matches({**(job_labels(job) if job else {}), **metadata.get("labels", {})}) for job in its_jobs):
+                items.append({**_not_ready_item(backfill, its_jobs[0], error), "kind": "Backfill", "job": names[0]})
+    return items
+
+
+def _not_ready_item(body: Json, job: Json | None, problem: Json | Condition) -> Json:
+    namespace, name = key_of(body)
     return {
         "problem": "NotReady",
         "kind": "Job",
@@ -105,7 +128,7 @@ def _not_ready_item(job: Json, problem: Json) -> Json:
         "reason": problem["reason"],
         "message": problem["message"],
         "late": False,
-        "owner": job["spec"].get("owner", ""),
+        "owner": job["spec"].get("owner", "") if job else "",
         "root": None,
         "remedy": None,
     }

@@ -13,6 +13,7 @@ from tidewheel.api.backfill import BackfillPhase, BackfillSpec
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import FINISHED, Phase
 from tidewheel.api.reasons import Reason
+from tidewheel.api.status import internal_error
 from tidewheel.api.values import parse_time
 from tidewheel.engine import BackfillPlan, Job, JobPlan, plan_backfill, stale_dependants, undeclared_parameters
 from tidewheel.operations.cluster import Cluster, ObjectReader, not_found, require
@@ -147,6 +148,7 @@ async def _ended_period(reader: ObjectReader, key: Key) -> tuple[Key, str, bool]
 
 def progress(backfill: Json) -> Json:
     metadata, spec, status = backfill["metadata"], backfill["spec"], backfill["status"]
+    error = internal_error(status)
     counts = {name: status.get(name, 0) for name in ("total", "running", "succeeded", "failed", "kept")}
     return {
         "namespace": metadata["namespace"],
@@ -156,8 +158,8 @@ def progress(backfill: Json) -> Json:
         "ranges": spec["ranges"],
         "downstream": spec.get("downstream", False),
         "phase": status.get("phase", BackfillPhase.PENDING.value),
-        "reason": status.get("reason", ""),
-        "message": status.get("message", "waiting for the operator"),
+        "reason": error["reason"] if error else status.get("reason", ""),
+        "message": error["message"] if error else status.get("message", "waiting for the operator"),
         "staleDependants": status.get("staleDependants", []),
         **counts,
     }

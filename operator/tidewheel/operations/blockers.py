@@ -7,6 +7,7 @@ from tidewheel.api.backfill import BackfillPhase
 from tidewheel.api.base import Json
 from tidewheel.api.instance import FINISHED, NodePhase, Phase
 from tidewheel.api.reasons import Reason
+from tidewheel.api.status import internal_error
 from tidewheel.api.steering import Action
 from tidewheel.api.values import parse_time
 from tidewheel.kube.client import ApiError
@@ -65,7 +66,8 @@ class Explainer:
 
     async def _blocker(self, waiter: Json) -> ChainLink | None:
         key, blocker = key_of(waiter), waiter["status"].get("blockedBy")
-        if not blocker or is_between_runs(waiter):
+        # While the operator fails on an instance, its blocker is out of date and clearing it would not help.
+        if not blocker or is_between_runs(waiter) or internal_error(waiter["status"]):
             return None
         if key not in self._blockers:
             try:
@@ -144,6 +146,8 @@ def _blocker_row(blocker: Json, phase: str, message: str) -> Json:
 
 def _instance_link(body: Json) -> ChainLink:
     shown, key = instance_row(body), key_of(body)
+    if internal_error(body["status"]):
+        return ChainLink(shown, needs_a_person=True, instance=body)
     steps = _remedies(body, key, shown["phase"], shown["reason"])
     return ChainLink(shown, bool(steps) or shown["reason"] == OVERDUE, steps, body)
 
@@ -193,6 +197,8 @@ def _backfill_link(backfill: Json) -> ChainLink:
     key, status = key_of(backfill), backfill["status"]
     identity = {"kind": "Backfill", "namespace": key[0], "name": key[1]}
     shown = _blocker_row(identity, status.get("phase", BackfillPhase.PENDING.value), status.get("message", ""))
+    if error := internal_error(status):
+        return ChainLink({**shown, "reason": error["reason"], "message": error["message"]}, needs_a_person=True)
     if backfill["spec"].get("suspend"):
         return ChainLink(shown, True, [remedies.patch("bf", key, {"suspend": False}, "Let the Backfill go on")])
     return ChainLink(shown)

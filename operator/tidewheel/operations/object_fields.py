@@ -7,6 +7,7 @@ from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.api.instance import FINISHED, Phase
 from tidewheel.api.reasons import Reason
+from tidewheel.api.status import internal_error
 from tidewheel.api.steering import effective_spec, is_next_run_requested
 from tidewheel.api.values import parse_time
 from tidewheel.ports.requests import Key
@@ -58,6 +59,8 @@ def instance_row(instance: Json) -> Json:
         "message": "about to run again" if rerun_requested else status.get("message", ""),
         "late": bool(status.get("late")) and not is_finished(instance),
     }
+    if error := internal_error(status):
+        return {**shown, "reason": error["reason"], "message": error["message"]}
     if shown["phase"] == Phase.SCHEDULED and _is_overdue(instance):
         message = "it is due, and the operator has not taken it up; check that the operator is running"
         return {**shown, "reason": OVERDUE, "message": message, "late": True}

@@ -45,7 +45,8 @@ async def _cells(session: Session, snapshot: Snapshot, item: Json) -> Json:
     if (root := item["root"]) and not await _is_direct_blocker(snapshot, item, root):
         message += f"; at the root, {_named(session, root)} is {root['phase']}"
     problem = item["problem"] + (",Late" if item["late"] and item["problem"] != "Late" else "")
-    return {**item, "problem": problem, "message": message}
+    name = f"Backfill {item['name']}" if item["kind"] == "Backfill" else item["name"]
+    return {**item, "name": name, "problem": problem, "message": message}
 
 
 async def _is_direct_blocker(snapshot: Snapshot, item: Json, root: Json) -> bool:

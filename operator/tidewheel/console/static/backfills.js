@@ -17,6 +17,7 @@ export function render({ backfills, total }) {
 
 function backfill(each) {
   const { namespace, name, phase, total, running, succeeded, failed, kept } = each;
+  const failing = each.reason === "InternalError";
   const done = succeeded + failed + kept;
   const button = (action, text) => h("button.small", { onclick: () => change("backfills", action, each) }, text);
   const ranges = each.ranges.slice(0, 3).map(({ from, to }) => (from === to ? from : `${from} to ${to}`));
@@ -34,6 +35,7 @@ function backfill(each) {
       "h2",
       h("span", elsewhere(namespace), name),
       badge(phase),
+      failing && badge("NotReady"),
       h("span.muted", "created ", moment(each.createdAt)),
       h("span.grow"),
       !each.ended && [
@@ -56,7 +58,7 @@ function backfill(each) {
           h("b", `${done} of ${total} done`),
           h("span.muted", ` · ${succeeded} succeeded · ${failed} failed · ${kept} kept · ${running} under way`),
         ),
-      (!total || phase === "NothingToRun") && h("p", each.message),
+      (!total || failing || phase === "NothingToRun") && h("p", each.message),
       each.staleDependants.length > 0 &&
         h("p.muted", `Left stale in other namespaces: ${each.staleDependants.join(", ")}`),
     ),

@@ -56,6 +56,7 @@ export function render(view, route) {
       "div.heading",
       h("h1", elsewhere(view.namespace), view.name),
       badge(view.state),
+      view.reason === "InternalError" && badge("NotReady"),
       view.late && badge("Late"),
       h("span.grow"),
       view.actions.map(action),

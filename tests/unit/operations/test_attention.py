@@ -1,0 +1,68 @@
+"""An object that the operator keeps failing on needs a person, whatever its phase says."""
+
+import asyncio
+
+import pytest
+
+from tests.unit.operations.builders import blocker, body, instance, job, snapshot
+from tidewheel.api.base import Invalid
+from tidewheel.api.documents import dump_yaml
+from tidewheel.operations.attention import attention
+from tidewheel.operations.backfills import progress
+from tidewheel.operations.blockers import explain
+from tidewheel.ports.requests import BACKFILLS
+
+MESSAGE = "the operator keeps failing on this object (KeyError: 'x'); see its log"
+FAILING = [
+    {"type": kind, "status": status, "reason": "InternalError", "message": MESSAGE}
+    for kind, status in (("Ready", "False"), ("Stalled", "True"))
+]
+
+
+def listed(objects, selector=None):
+    items = asyncio.run(attention(objects, "sales", selector, ()))["items"]
+    assert "!!" not in dump_yaml([items])  # -o yaml must not print Python's enums
+    return [(item["problem"], item["kind"], item["name"], item["message"]) for item in items]
+
+
+def failing_backfill():
+    spec = {"jobs": ["a"], "ranges": []}
+    return body("Backfill", "january", spec, phase="Running", message="1/9 done", conditions=FAILING)
+
+
+@pytest.mark.parametrize("phase", ["Scheduled", "Waiting", "Running", "Succeeded", "Failed", "Canceled"])
+def test_an_instance_is_listed_in_any_phase(phase):
+    objects = snapshot(instance("x", phase, conditions=FAILING))
+    assert listed(objects) == [("NotReady", "JobInstance", "x", MESSAGE)]
+
+
+def test_a_chain_ends_at_such_an_instance_and_not_at_its_old_blocker():
+    objects = snapshot(
+        instance("x", "Waiting", "Upstream", blockedBy=blocker("y")),
+        instance("y", "Waiting", "Upstream", blockedBy=blocker("z"), conditions=FAILING),
+        instance("z", "Running"),
+    )
+    told = asyncio.run(explain(objects, ("sales", "x"))).as_json(())
+    assert [link["name"] for link in told["chain"]] == ["x", "y"] and told["needsAction"]
+    assert [item[::2] for item in listed(objects)] == [("NotReady", "y"), ("Blocked", "x")]
+
+
+def test_a_backfill_is_listed_and_blocks_what_waits_for_it():
+    waiting = instance("x", "Waiting", "Backfill", "waiting", blockedBy=blocker("january", "Backfill"))
+    assert listed(snapshot(failing_backfill(), waiting)) == [
+        ("NotReady", "Backfill", "january", MESSAGE),
+        ("Blocked", "JobInstance", "x", "waiting"),
+    ]
+    assert progress(failing_backfill())["message"] == MESSAGE
+
+
+def test_a_selector_takes_a_backfill_by_its_jobs():
+    objects = snapshot(failing_backfill(), job("a"))
+    assert len(listed(objects, "tidewheel.dev/job=a")) == 1
+    assert listed(objects, "tidewheel.dev/job=b") == []
+
+
+def test_the_rest_is_listed_for_a_caller_who_may_not_list_backfills():
+    objects = snapshot(instance("x", "Failed"))
+    objects.list_errors[BACKFILLS] = Invalid("Forbidden", "backfills is forbidden")
+    assert listed(objects) == [("Failed", "JobInstance", "x", "")]
