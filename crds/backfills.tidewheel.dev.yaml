@@ -112,6 +112,18 @@ spec:
                 - Rerun
                 - Keep
                 type: string
+              forceSuccess:
+                description: 'Marks the periods that have not succeeded as done, and runs nothing. It needs the verb `confirm`.
+                  Default: false.'
+                type: boolean
+              requestedBy:
+                description: Who asked for it, for the history. With the admission policy it must be the caller's own name.
+                maxLength: 512
+                type: string
+              note:
+                description: Why, for the history.
+                maxLength: 256
+                type: string
               concurrency:
                 description: Periods at once per Job, beside the live ones. Without it they share the Job's limit, live periods
                   first.
@@ -251,8 +263,10 @@ spec:
         x-kubernetes-validations:
         - rule: '!has(oldSelf.status) || !has(oldSelf.status.total) || (self.spec.jobs == oldSelf.spec.jobs && self.spec.ranges
             == oldSelf.spec.ranges && (has(self.spec.downstream) && self.spec.downstream) == (has(oldSelf.spec.downstream)
-            && oldSelf.spec.downstream) && (has(self.spec.existing) ? self.spec.existing : ''RerunUnsuccessful'') == (has(oldSelf.spec.existing)
+            && oldSelf.spec.downstream) && (has(self.spec.forceSuccess) && self.spec.forceSuccess) == (has(oldSelf.spec.forceSuccess)
+            && oldSelf.spec.forceSuccess) && (has(self.spec.existing) ? self.spec.existing : ''RerunUnsuccessful'') == (has(oldSelf.spec.existing)
             ? oldSelf.spec.existing : ''RerunUnsuccessful''))'
-          message: jobs, ranges, downstream and existing are fixed once a Backfill has begun; create another Backfill
+          message: jobs, ranges, downstream, existing and forceSuccess are fixed once a Backfill has begun; create another
+            Backfill
     selectableFields:
     - jsonPath: .status.phase

@@ -148,9 +148,21 @@ spec:
                 description: Who confirmed. With the admission policy it must be the caller's own name.
                 maxLength: 512
                 type: string
+              confirmNote:
+                description: Why, for the history.
+                maxLength: 256
+                type: string
               rerun:
                 description: 'Starts the next run of a finished or Paused instance. The operator clears it. Default: false.'
                 type: boolean
+              rerunBy:
+                description: Who asked for the rerun. With the admission policy it must be the caller's own name.
+                maxLength: 512
+                type: string
+              rerunNote:
+                description: Why, for the history.
+                maxLength: 256
+                type: string
               rerunFrom:
                 description: With a rerun, redoes this node and those after it, or all for "*". It lasts for one run.
                 maxLength: 63
@@ -162,6 +174,14 @@ spec:
               cancel:
                 description: 'Stops the instance''s pods, then ends it as Canceled. Default: false.'
                 type: boolean
+              canceledBy:
+                description: Who canceled. With the admission policy it must be the caller's own name.
+                maxLength: 512
+                type: string
+              cancelNote:
+                description: Why, for the history.
+                maxLength: 256
+                type: string
               forceSuccess:
                 description: 'Stops the instance''s pods, then marks it Succeeded, which releases its dependants. Default:
                   false.'
@@ -169,6 +189,10 @@ spec:
               forcedBy:
                 description: Who forced it. With the admission policy it must be the caller's own name.
                 maxLength: 512
+                type: string
+              forceNote:
+                description: Why, for the history.
+                maxLength: 256
                 type: string
               ignoreDependencies:
                 description: 'Starts without waiting for upstream Jobs. It lasts for one run. Default: false.'
@@ -273,6 +297,12 @@ spec:
               forcedBy:
                 description: Who forced it.
                 type: string
+              rerunBy:
+                description: Who asked for it, if it is a rerun or a backfill.
+                type: string
+              canceledBy:
+                description: Who canceled it.
+                type: string
               planTime:
                 description: The plan time, in the Job's zone.
                 type: string
@@ -335,6 +365,12 @@ spec:
               notRun:
                 description: This run executed nothing, and shows the outcome that its period had on record.
                 type: boolean
+              restored:
+                description: The instance was restored from a copy in which this run was unfinished, so its outcome is Unknown.
+                type: boolean
+              uid:
+                description: The UID of the instance that this status was written for. Another one shows that it was restored.
+                type: string
               late:
                 description: Whether the run has missed the Job's deadline.
                 type: boolean
@@ -372,6 +408,17 @@ spec:
                   forcedBy:
                     description: Who forced it.
                     type: string
+                  rerunBy:
+                    description: Who asked for it, if it is a rerun or a backfill.
+                    type: string
+                  canceledBy:
+                    description: Who canceled it.
+                    type: string
+                  notes:
+                    description: What those people noted.
+                    items:
+                      type: string
+                    type: array
                 type: object
                 x-kubernetes-map-type: atomic
               upstreams:
@@ -412,6 +459,52 @@ spec:
                       description: The last one's outputs, if an expression reads them.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    outputsLost:
+                      description: The last one wrote outputs, and they are no longer kept.
+                      type: boolean
+                  type: object
+                type: array
+              earlierUpstreams:
+                description: The upstream periods that the run before matched, until this one has its own.
+                items:
+                  properties:
+                    job:
+                      description: The upstream Job.
+                      type: string
+                    namespace:
+                      description: Its namespace, if that is another.
+                      type: string
+                    first:
+                      description: The plan time of the first period waited for.
+                      type: string
+                    last:
+                      description: The plan time of the last.
+                      type: string
+                    phase:
+                      description: How the last one had ended.
+                      type: string
+                    runs:
+                      description: The newest of those periods that still had an instance.
+                      items:
+                        properties:
+                          instance:
+                            description: The upstream instance.
+                            type: string
+                          run:
+                            description: Its run at the time.
+                            type: integer
+                        required:
+                        - instance
+                        - run
+                        type: object
+                      type: array
+                    outputs:
+                      description: The last one's outputs, if an expression reads them.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    outputsLost:
+                      description: The last one wrote outputs, and they are no longer kept.
+                      type: boolean
                   type: object
                 type: array
               nodes:
@@ -498,6 +591,12 @@ spec:
                       type: string
                     forcedBy:
                       description: Who forced it.
+                      type: string
+                    rerunBy:
+                      description: Who asked for it, if it is a rerun or a backfill.
+                      type: string
+                    canceledBy:
+                      description: Who canceled it.
                       type: string
                   type: object
                 type: array

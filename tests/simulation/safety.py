@@ -11,7 +11,7 @@ from tidewheel.api.instance import FINISHED
 from tidewheel.api.values import parse_time
 from tidewheel.periods.record import Outcome
 from tidewheel.periods.windows import match
-from tidewheel.ports.requests import BATCH_JOBS, INSTANCES, OUR_RESOURCES, Verb
+from tidewheel.ports.requests import BATCH_JOBS, HISTORIES, INSTANCES, OUR_RESOURCES, Verb
 
 _FROM_OUTSIDE = ("Lost", "PodDeleted", "Evicted", "DeadlineExceeded", "NotStarted")
 
@@ -32,7 +32,7 @@ class Safety:
     def served(self, request):
         require(request.code not in (400, 415, 422), "valid writes", request)
         if request.is_write and request.resource in OUR_RESOURCES and request.verb is not Verb.PATCH_STATUS:
-            require(request.resource is INSTANCES, "git's objects", f"the operator wrote {request.key[1]}")
+            require(request.resource in (INSTANCES, HISTORIES), "git's objects", f"the operator wrote {request.key[1]}")
 
     def batch_job_changed(self, _resource, old, new):
         if old is not None:

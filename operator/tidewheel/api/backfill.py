@@ -7,7 +7,7 @@ from pydantic import Field
 
 from tidewheel.api.base import Check, Model
 from tidewheel.api.job import Parameters
-from tidewheel.api.values import Moment, Name
+from tidewheel.api.values import Moment, Name, Note, UserName
 
 MAX_PERIODS = 1_000_000
 
@@ -41,6 +41,12 @@ class BackfillSpec(Model):
     """Also runs every period in this namespace that depends on these, transitively."""
     existing: Literal["RerunUnsuccessful", "Rerun", "Keep"] = "RerunUnsuccessful"
     """What to do with periods that have run before."""
+    force_success: bool = False
+    """Marks the periods that have not succeeded as done, and runs nothing. It needs the verb `confirm`."""
+    requested_by: UserName | None = None
+    """Who asked for it, for the history. With the admission policy it must be the caller's own name."""
+    note: Note | None = None
+    """Why, for the history."""
     concurrency: Annotated[int, Field(ge=1, le=128)] | None = None
     """Periods at once per Job, beside the live ones. Without it they share the Job's limit, live periods first."""
     order: Literal["OldestFirst", "NewestFirst"] = "OldestFirst"
@@ -65,6 +71,7 @@ def _selection(spec: str) -> tuple[str, ...]:
         f"{spec}.jobs",
         f"{spec}.ranges",
         f"(has({spec}.downstream) && {spec}.downstream)",
+        f"(has({spec}.forceSuccess) && {spec}.forceSuccess)",
         f"(has({spec}.existing) ? {spec}.existing : 'RerunUnsuccessful')",
     )
 
@@ -74,6 +81,6 @@ BACKFILL_CHECKS = (
         "!has(oldSelf.status) || !has(oldSelf.status.total) || ("
         + " && ".join(map("{} == {}".format, _selection("self.spec"), _selection("oldSelf.spec")))
         + ")",
-        "jobs, ranges, downstream and existing are fixed once a Backfill has begun; create another Backfill",
+        "jobs, ranges, downstream, existing and forceSuccess are fixed once a Backfill has begun; create another Backfill",
     ),
 )

@@ -25,7 +25,7 @@ def crd(kind: Kind) -> Json:
         "name": VERSION,
         "served": True,
         "storage": True,
-        "subresources": {"status": {}},
+        **({"subresources": {"status": {}}} if kind.status else {}),
         "additionalPrinterColumns": [
             {"name": column.name, "type": column.type, "jsonPath": column.path}
             | ({"priority": 1} if column.wide else {})
@@ -56,8 +56,6 @@ def crd(kind: Kind) -> Json:
 
 
 def _root_schema(kind: Kind) -> Json:
-    status = schema_of(kind.status)
-    status["properties"]["conditions"] |= {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]}
     return {
         "description": kind.description,
         "type": "object",
@@ -67,9 +65,15 @@ def _root_schema(kind: Kind) -> Json:
             "kind": {"type": "string"},
             "metadata": {"type": "object", "properties": {"name": {"type": "string", "maxLength": MAX_NAME}}},
             "spec": {"description": "What is asked for."} | schema_of(kind.spec),
-            "status": {"description": "What the operator has observed.", "default": kind.status_default} | status,
+            **({"status": _status_schema(kind)} if kind.status else {}),
         },
     } | _validations(kind.checks)
+
+
+def _status_schema(kind: Kind) -> Json:
+    status = schema_of(kind.status)
+    status["properties"]["conditions"] |= {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]}
+    return {"description": "What the operator has observed.", "default": kind.status_default} | status
 
 
 def schema_of(model: Any) -> Json:

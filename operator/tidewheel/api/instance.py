@@ -8,7 +8,7 @@ from pydantic import Field
 from tidewheel.api.base import Check, Model
 from tidewheel.api.job import NodeName, Parameters, Priority
 from tidewheel.api.trigger import Event
-from tidewheel.api.values import Moment, Name
+from tidewheel.api.values import Moment, Name, Note, UserName
 
 
 class Phase(StrEnum):
@@ -41,8 +41,6 @@ HELD_BY_A_GATE = frozenset({Phase.WAITING, Phase.WAITING_CONFIRMATION})
 UNDER_WAY = frozenset({NodePhase.STARTING, NodePhase.RUNNING})
 NODE_ENDED = frozenset({NodePhase.SUCCEEDED, NodePhase.FAILED, NodePhase.CANCELED, NodePhase.SKIPPED})
 
-UserName = Annotated[str, Field(max_length=512)]
-
 
 class InstanceSpec(Model):
     job: Name
@@ -59,16 +57,28 @@ class InstanceSpec(Model):
     """Lets this run start, where the Job has `requireConfirmation`. Each run needs its own."""
     confirmed_by: UserName | None = None
     """Who confirmed. With the admission policy it must be the caller's own name."""
+    confirm_note: Note | None = None
+    """Why, for the history."""
     rerun: bool = False
     """Starts the next run of a finished or Paused instance. The operator clears it."""
+    rerun_by: UserName | None = None
+    """Who asked for the rerun. With the admission policy it must be the caller's own name."""
+    rerun_note: Note | None = None
+    """Why, for the history."""
     rerun_from: Annotated[str, Field(max_length=63, pattern=r"^(\*|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$")] | None = None
     """With a rerun, redoes this node and those after it, or all for "*". It lasts for one run."""
     cancel: bool = False
     """Stops the instance's pods, then ends it as Canceled."""
+    canceled_by: UserName | None = None
+    """Who canceled. With the admission policy it must be the caller's own name."""
+    cancel_note: Note | None = None
+    """Why, for the history."""
     force_success: bool = False
     """Stops the instance's pods, then marks it Succeeded, which releases its dependants."""
     forced_by: UserName | None = None
     """Who forced it. With the admission policy it must be the caller's own name."""
+    force_note: Note | None = None
+    """Why, for the history."""
     ignore_dependencies: bool = False
     """Starts without waiting for upstream Jobs. It lasts for one run."""
     skip_nodes: Annotated[list[NodeName], Field(max_length=200)] = []

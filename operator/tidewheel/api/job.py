@@ -16,6 +16,7 @@ NodeName = Annotated[str, Field(max_length=63, pattern=r"^[a-z0-9]([-a-z0-9]*[a-
 Expression = Annotated[str, Field(min_length=1, max_length=2048)]
 Parameters = Annotated[dict[str, Annotated[str, Field(max_length=32768)]], Field(max_length=64)]
 Priority = Annotated[int, Field(ge=-1_000_000, le=1_000_000)]
+RUNS_KEPT = 100
 
 
 class Retry(Model):
@@ -75,6 +76,8 @@ class Retention(Model):
     """How many succeeded instances stay as objects."""
     failed: Annotated[int, Field(ge=0, le=10_000)] = 10
     """How many failed, canceled and skipped instances stay as objects."""
+    runs: Annotated[int, Field(ge=0, le=1000)] = RUNS_KEPT
+    """How many runs the JobHistory keeps, with their times, results and who steered them."""
 
 
 class JobSpec(Work):
@@ -120,7 +123,9 @@ class JobSpec(Work):
     priority: Priority = 0
     """Higher goes first in a task group's queue."""
     retention: Retention = Field(default_factory=Retention)
-    """How many finished instances stay. The outcomes of the others stay in `status.history`."""
+    """How many finished instances stay. The outcomes of the others stay in the JobHistory."""
+    previous_names: Annotated[list[Name], Field(max_length=10)] = []
+    """Earlier names of this Job, whose history it takes over. It makes no period while one of those Jobs exists."""
 
     checks = (
         Check(

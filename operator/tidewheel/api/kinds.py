@@ -6,6 +6,7 @@ from typing import Any
 from tidewheel.api.backfill import BACKFILL_CHECKS, BackfillSpec
 from tidewheel.api.base import Check, Json, Model
 from tidewheel.api.calendar import CalendarSpec
+from tidewheel.api.history import JobHistorySpec
 from tidewheel.api.instance import INSTANCE_CHECKS, InstanceSpec
 from tidewheel.api.job import JobSpec
 from tidewheel.api.status import BackfillStatus, InstanceStatus, JobStatus, Status, TaskGroupStatus
@@ -27,7 +28,7 @@ class Kind:
     short_names: tuple[str, ...]
     description: str
     spec: type[Model]
-    status: Any  # a TypedDict
+    status: Any  # a TypedDict, or None for a kind without a status
     columns: tuple[Column, ...]
     checks: tuple[Check, ...] = ()
     # kstatus takes an object without a status for ready.
@@ -125,4 +126,21 @@ BACKFILL = Kind(
     BACKFILL_CHECKS,
 )
 
-KINDS = (JOB, INSTANCE, TASK_GROUP, CALENDAR, BACKFILL)
+HISTORY = Kind(
+    "JobHistory",
+    "jobhistories",
+    ("jh",),
+    "What became of a Job's periods, and its last runs. The operator writes it, and it outlives the Job.",
+    JobHistorySpec,
+    None,
+    (
+        Column("Job", ".spec.job"),
+        Column("Since", ".spec.since"),
+        Column("Through", ".spec.through"),
+        Column("Expires", ".spec.expiresAt"),
+        _AGE,
+        Column("Page of", ".spec.pageOf", wide=True),
+    ),
+)
+
+KINDS = (JOB, INSTANCE, TASK_GROUP, CALENDAR, BACKFILL, HISTORY)

@@ -21,11 +21,16 @@ BATCH_JOB = f"{GROUP}/batch-job"
 TASK_GROUP = f"{GROUP}/task-group"
 # On a batch Job or pod until its result is stored. The operator watches only these, so old ones cost it nothing.
 ACTIVE = f"{GROUP}/active"
+# A restored batch Job or pod would run its work again.
+EXCLUDE_FROM_BACKUP = {"velero.io/exclude-from-backup": "true"}
 
 # Annotations.
 CLAIM = f"{GROUP}/claim"  # the Backfill that took this instance
 PREPARED_RUN = f"{GROUP}/prepared-run"  # the run for which the last one's steering has been cleared
 SEEN_AS = f"{GROUP}/seen-as"  # a manual instance's own UID: another one means that it was restored
+RERUN_BY = f"{GROUP}/rerun-by"  # who asked for the present run
+RERUN_NOTE = f"{GROUP}/rerun-note"
+RESTORED = f"{GROUP}/restored"  # people put it on a JobHistory after restoring an etcd snapshot
 START = f"{GROUP}/start"  # on a batch Job: how its run began, in case the status was never written
 
 MAX_NAME = 63

@@ -131,6 +131,8 @@ class Reason(StrEnum):
     NOT_FOUND = "NotFound"
     INVALID_SPEC = "InvalidSpec"
     INVALID_HISTORY = "InvalidHistory"
+    HISTORY_REFUSED = "HistoryRefused"
+    PREVIOUS_JOB = "PreviousJob"
     INVALID_SCHEDULE = "InvalidSchedule"
     INVALID_TIME_ZONE = "InvalidTimeZone"
     INVALID_TIME = "InvalidTime"
@@ -176,7 +178,6 @@ class Reason(StrEnum):
     # Only Events have these.
     LATE = "Late"
     BLOCKED = "Blocked"
-    PERIOD_MISSED = "PeriodMissed"
     STREAM_RECREATED = "StreamRecreated"
 
     # The operator keeps failing on an object, of any kind.

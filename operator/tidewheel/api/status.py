@@ -86,6 +86,8 @@ class TriggerStatus(TypedDict, total=False):
     """Tells it from an earlier stream of the same name."""
     partitions: list[PartitionStatus]
     """How far each partition has been taken."""
+    restored: bool
+    """The positions are from a copy, so later messages may have run elsewhere."""
 
 
 @_documented
@@ -98,14 +100,18 @@ class JobStatus(Status, total=False):
     """The recurrence in force, as JSON. An edit applies from when it is recorded here."""
     suspended: bool
     """Whether `suspend` is in force."""
+    jobHistory: str
+    """The JobHistory that holds all of its periods, and its last runs."""
+    troubledAt: str
+    """When a period or a run last failed, was interrupted, or could not be accounted for."""
     since: str
     """Periods up to this time precede the Job, and are Missed until they are backfilled."""
     through: str
-    """Periods up to this time are in `history` or `pending`."""
+    """Periods up to this time are on record."""
     history: list[Span]
-    """The periods that have ended, as spans of plan time with one outcome each."""
+    """The latest periods that have ended, as up to 20 spans of plan time with one outcome each."""
     pending: list[Span]
-    """The periods that are due and have not ended."""
+    """The periods that are due and have not ended, as up to 20 spans."""
     recurrences: list[str]
     """The recurrences that the spans refer to."""
     trigger: Annotated[TriggerStatus, _ATOMIC]
@@ -178,6 +184,8 @@ class UpstreamUse(TypedDict, total=False):
     """The newest of those periods that still had an instance."""
     outputs: dict[str, Any]
     """The last one's outputs, if an expression reads them."""
+    outputsLost: bool
+    """The last one wrote outputs, and they are no longer kept."""
 
 
 @_documented
@@ -194,6 +202,12 @@ class Steering(TypedDict, total=False):
     """Who confirmed it."""
     forcedBy: str
     """Who forced it."""
+    rerunBy: str
+    """Who asked for it, if it is a rerun or a backfill."""
+    canceledBy: str
+    """Who canceled it."""
+    notes: list[str]
+    """What those people noted."""
 
 
 @_documented
@@ -214,6 +228,10 @@ class RunRecord(TypedDict, total=False):
     """Who confirmed it."""
     forcedBy: str
     """Who forced it."""
+    rerunBy: str
+    """Who asked for it, if it is a rerun or a backfill."""
+    canceledBy: str
+    """Who canceled it."""
 
 
 @_documented
@@ -262,6 +280,10 @@ class InstanceStatus(Status, RunRecord, total=False):
     """The rule, calendar or field that set the mode."""
     notRun: bool
     """This run executed nothing, and shows the outcome that its period had on record."""
+    restored: bool
+    """The instance was restored from a copy in which this run was unfinished, so its outcome is Unknown."""
+    uid: str
+    """The UID of the instance that this status was written for. Another one shows that it was restored."""
     late: bool
     """Whether the run has missed the Job's deadline."""
     confirmed: bool
@@ -274,6 +296,8 @@ class InstanceStatus(Status, RunRecord, total=False):
     """What steered this run."""
     upstreams: list[UpstreamUse]
     """The upstream runs that this run used."""
+    earlierUpstreams: list[UpstreamUse]
+    """The upstream periods that the run before matched, until this one has its own."""
     nodes: Annotated[dict[str, NodeStatus], _ATOMIC]
     """Each node that the run has reached, by name."""
     previousRuns: list[RunRecord]

@@ -19,10 +19,21 @@ class Action(StrEnum):
     FORCE_SUCCESS = "force-success"
     CANCEL = "cancel"
 
+    @property
+    def fields(self) -> tuple[str, str, str]:
+        """The fields of the spec that ask for it, name the person, and hold the note. They are set together."""
+        return _FIELDS[self]
+
     def applies_in(self, phase: str) -> bool:
         return phase in _PHASES[self]
 
 
+_FIELDS = {
+    Action.CONFIRM: ("confirmed", "confirmedBy", "confirmNote"),
+    Action.RERUN: ("rerun", "rerunBy", "rerunNote"),
+    Action.FORCE_SUCCESS: ("forceSuccess", "forcedBy", "forceNote"),
+    Action.CANCEL: ("cancel", "canceledBy", "cancelNote"),
+}
 _PHASES = {
     Action.CONFIRM: frozenset(Phase) - AT_REST - {Phase.RUNNING},
     Action.RERUN: AT_REST,

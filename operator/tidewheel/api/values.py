@@ -11,6 +11,8 @@ _SPAN = r"([0-9]{1,5}d)?([0-9]{1,6}h)?([0-9]{1,7}m)?([0-9]{1,8}s)?"
 _UNIT_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 
 Name = Annotated[str, Field(max_length=63, pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$")]
+UserName = Annotated[str, Field(max_length=512)]
+Note = Annotated[str, Field(max_length=256)]
 Duration = Annotated[str, Field(min_length=2, max_length=32, pattern=rf"^{_SPAN}$")]
 DurationOrNever = Annotated[str, Field(min_length=2, max_length=32, pattern=rf"^(Never|{_SPAN})$")]
 _CLOCK = r"[T ][0-9]{1,2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{1,9})?)?(Z|[-+][0-9]{2}:[0-9]{2})?"

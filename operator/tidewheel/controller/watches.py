@@ -14,13 +14,13 @@ from tidewheel.api.base import Json
 from tidewheel.engine import Engine
 from tidewheel.kube.client import ApiError, Client
 from tidewheel.kube.watching import VERSION_UNUSABLE, Listener, list_and_watch
-from tidewheel.ports.requests import INSTANCES, OUR_RESOURCES, WATCHED, Resource
+from tidewheel.ports.requests import HISTORIES, INSTANCES, OUR_RESOURCES, WATCHED, Resource
 
 Scope = tuple[Resource, str]  # an empty namespace is all of them
 
 # kopf keeps a kilobyte for each object and starts a task for each event. So it watches the definitions, and the
-# objects that every run makes (instances, batch Jobs and pods) are watched directly.
-WATCHED_BY_KOPF = tuple(resource for resource in OUR_RESOURCES if resource is not INSTANCES)
+# objects that every run writes (instances, histories, batch Jobs and pods) are watched directly.
+WATCHED_BY_KOPF = tuple(resource for resource in OUR_RESOURCES if resource not in (INSTANCES, HISTORIES))
 PAGE = 500  # objects in a page of a list; larger pages would raise the peak of memory
 
 # The API server sends a bookmark every minute, and a watch reconnects after 70 s without one.
@@ -91,8 +91,8 @@ class Watches:
         """For the kinds that kopf does not watch. Runs until it is cancelled."""
         resource, namespace = scope
         # Each start brings three events of its batch Job and pod, so their watches close during a burst, to cut API
-        # server load. The watch of instances stays open, since it carries people's changes.
-        wants_pause = (lambda: False) if resource is INSTANCES else in_a_burst
+        # server load. The watches of our own kinds stay open, since they carry people's changes.
+        wants_pause = (lambda: False) if resource in OUR_RESOURCES else in_a_burst
         listener = _DirectListener(resource, self.by_scope[scope], partial(self.on_events, resource), wants_pause)
         await list_and_watch(client, resource, namespace, listener, selector=WATCHED[resource] or "", page_size=PAGE)
 

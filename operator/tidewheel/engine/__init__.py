@@ -14,6 +14,7 @@ from tidewheel.engine.model.links import may_depend, upstream_components, with_d
 from tidewheel.engine.model.monitor import Monitor
 from tidewheel.engine.model.state import EngineSettings, State
 from tidewheel.engine.model.workloads import BatchJob
+from tidewheel.engine.preview.history import last_runs, unresolved_periods
 from tidewheel.engine.preview.loading import load_job_spec, load_manifests, load_objects
 from tidewheel.engine.preview.plan import (
     UNKNOWN_MODE,
@@ -48,6 +49,8 @@ __all__ = [
     "UpstreamWait",
     "define",
     "dependency_remarks",
+    "last_runs",
+    "unresolved_periods",
     "load_job_spec",
     "load_manifests",
     "load_objects",

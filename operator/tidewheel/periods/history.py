@@ -1,28 +1,22 @@
-"""The stored part of a Job's record: sorted, disjoint spans of plan time, each with one outcome and one recurrence."""
+"""The stored part of a Job's record: sorted, disjoint spans of evenly spaced plan times.
+
+A span names its plan times itself, so no change of a schedule, a calendar or a time zone's rules can alter them.
+"""
 
 from bisect import bisect_left, bisect_right
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from itertools import pairwise
+from itertools import chain, pairwise
 from operator import attrgetter
+from typing import NamedTuple
 
-from tidewheel.api.base import Invalid, Json
-from tidewheel.api.reasons import Reason
-from tidewheel.api.values import parse_time
 from tidewheel.periods.calendar import WorkCalendar
-from tidewheel.periods.clock import local_text
+from tidewheel.periods.intervals import Intervals
+from tidewheel.periods.packing import pack, unpack
 from tidewheel.periods.timetable import Timetable, timetable
 
 CalendarLookup = Callable[[str], WorkCalendar | None]
-
-MAX_SPANS = 2000
-MAX_RECURRENCES = 100
-
-# Folding leaves room, or the result of backfilling an old period would be folded away as soon as it was stored.
-_SPANS_AFTER_FOLD = MAX_SPANS - 100
-_RECURRENCES_AFTER_FOLD = MAX_RECURRENCES - 10
 
 _FIRST = attrgetter("first")
 _LAST = attrgetter("last")
@@ -43,29 +37,57 @@ class Outcome(StrEnum):
         return self is Outcome.SUCCEEDED or self is Outcome.DRY_RUN
 
 
+class Detail(StrEnum):
+    """How a period came to its outcome, where that was not in the usual way."""
+
+    NONE = ""
+    DRY = "Dry"  # Succeeded without a pod, by a rule, the calendar or fillOffDays
+    FORCED = "Forced"
+    INTERRUPTED = "Interrupted"  # Canceled while it ran, since its Job was deleted
+    JOB_ABSENT = "JobAbsent"  # Missed, since there was no Job
+    RESTORED = "Restored"  # Unknown, since it may have run after the copy was made
+
+
+class PeriodFacts(NamedTuple):
+    runs: int = 0  # the number of its last run
+    detail: Detail = Detail.NONE
+    has_outputs: bool = False
+
+
+NO_FACTS = PeriodFacts()
+
+
 @dataclass(frozen=True, slots=True)
 class Segment:
-    """Consecutive periods with one outcome: the two ends, whatever the timetable says now, and its periods between."""
+    """Consecutive periods with one outcome."""
 
     first: int
     last: int
     outcome: Outcome
     timetable: Timetable
-    virtual: bool = False  # implied by today's schedule, not stored
+    virtual: bool = False  # not stored, but implied by today's schedule, which then gives its periods
+    step: int = 0  # the seconds between the periods of a stored one, if it has several
+    facts: PeriodFacts = NO_FACTS
 
     def periods(self) -> Iterator[int]:
-        yield self.first
-        if self.last > self.first:
-            yield from self.timetable.extended.between(self.first + 1, self.last - 1)
-            yield self.last
+        if not self.virtual:
+            return iter(range(self.first, self.last + 1, self.step or 1))
+        between = self.timetable.extended.between(self.first + 1, self.last - 1)
+        return chain((self.first,), between, (self.last,) if self.last > self.first else ())
 
     def count(self) -> int:
-        return 1 if self.first == self.last else 2 + self.timetable.extended.count(self.first + 1, self.last - 1)
+        if self.first == self.last:
+            return 1
+        if self.virtual:
+            return 2 + self.timetable.extended.count(self.first + 1, self.last - 1)
+        return (self.last - self.first) // self.step + 1
 
     def first_from(self, t: int) -> int:
         """The first period at or after `t`, which is at most `last`."""
         if t <= self.first:
             return self.first
+        if not self.virtual:
+            return t + (self.first - t) % self.step
         found = self.timetable.extended.first_in(t, self.last - 1)
         return self.last if found is None else found
 
@@ -73,6 +95,8 @@ class Segment:
         """The last period at or before `t`, which is at least `first`."""
         if t >= self.last:
             return self.last
+        if not self.virtual:
+            return t - (t - self.first) % self.step
         found = self.timetable.extended.last_in(self.first + 1, t)
         return self.first if found is None else found
 
@@ -82,19 +106,36 @@ class Segment:
         if lo > self.last or hi < self.first or (first := self.first_from(lo)) > hi:
             return None
         last = first if first == hi else self.last_until(hi)
-        return Segment(first, last, self.outcome, self.timetable, self.virtual)
+        step = self.step if last > first else 0
+        return Segment(first, last, self.outcome, self.timetable, self.virtual, step, self.facts)
+
+    def as_spans(self, outcome: Outcome, facts: PeriodFacts = NO_FACTS) -> "list[Segment]":
+        """Its periods with another outcome, in the form in which they are stored."""
+        if not self.virtual or self.first == self.last:
+            return [Segment(self.first, self.last, outcome, self.timetable, False, self.step, facts)]
+        between = self.timetable.extended.progressions(self.first + 1, self.last - 1)
+        spans: list[Segment] = []
+        for first, last, step in chain([(self.first, self.first, 0)], between, [(self.last, self.last, 0)]):
+            span = Segment(first, last, outcome, self.timetable, False, step, facts)
+            if spans and (joined := _joined(spans[-1], span)):
+                spans[-1] = joined
+            else:
+                spans.append(span)
+        return spans
 
 
-def _joins(left: Segment, right: Segment) -> bool:
-    if left.outcome is not right.outcome or left.timetable.recurrence != right.timetable.recurrence:
-        return False
-    periods = right.timetable.extended
-    # An end that the recurrence does not give would be lost inside the joined span.
-    return (
-        periods.first_in(left.last + 1, right.first - 1) is None
-        and (left.first == left.last or periods.has(left.last))
-        and (right.first == right.last or periods.has(right.first))
-    )
+def _joined(left: Segment, right: Segment) -> Segment | None:
+    step = right.first - left.last
+    if left.step not in (0, step) or right.step not in (0, step) or left.outcome is not right.outcome:
+        return None
+    if left.facts != right.facts or left.timetable.recurrence != right.timetable.recurrence:
+        return None
+    return Segment(left.first, right.last, right.outcome, right.timetable, False, step, right.facts)
+
+
+def are_neighbours(left: Segment, right: Segment) -> bool:
+    """Whether the schedule has no period between two spans. One span over both would hide it."""
+    return right.timetable.extended.first_in(left.last + 1, right.first - 1) is None
 
 
 def bind(recurrence: str, lookup: CalendarLookup) -> Timetable:
@@ -104,11 +145,16 @@ def bind(recurrence: str, lookup: CalendarLookup) -> Timetable:
 
 
 class History:
+    __slots__ = ("_pending", "_timetables", "changed", "spans")
+
     def __init__(self, spans: Iterable[Segment] = ()) -> None:
         self.spans: list[Segment] = []
+        self.changed: Intervals | None = None  # the times that have been written since someone cleared this
         self._pending: dict[int, Segment] = {}
-        self._ended_by_recurrence: Counter[str] = Counter()
+        self._timetables: set[Timetable] = set()
         self._splice(0, 0, list(spans))
+        if any(earlier.last >= later.first for earlier, later in pairwise(self.spans)):
+            raise ValueError("spans overlap or run backwards")
 
     def index_from(self, t: int) -> int:
         """The index of the first span that ends at or after `t`."""
@@ -122,106 +168,69 @@ class History:
             return sorted(self._pending.values(), key=_FIRST)
         return [span for span in self.spans if span.outcome is outcome]
 
-    def write(self, lo: int, hi: int, span: Segment | None) -> None:
-        """Makes `span`, or nothing, all that there is in the range."""
+    def write(self, lo: int, hi: int, spans: Sequence[Segment]) -> None:
+        """Makes `spans` all that there is in the range."""
         start, stop = self.index_from(lo), bisect_right(self.spans, hi, key=_FIRST)
-        pieces = [span]
+        pieces: list[Segment | None] = [*spans]
         if start < stop:
             head, tail = self.spans[start], self.spans[stop - 1]
-            pieces = [head.clip(head.first, lo - 1), span, tail.clip(hi + 1, tail.last)]
+            pieces = [head.clip(head.first, lo - 1), *spans, tail.clip(hi + 1, tail.last)]
         before, after = self.spans[max(start - 1, 0) : start], self.spans[stop : stop + 1]
-        joined: list[Segment] = []
+        result: list[Segment] = []
         for piece in filter(None, (*before, *pieces, *after)):
-            if joined and _joins(joined[-1], piece):
-                joined[-1] = Segment(joined[-1].first, piece.last, piece.outcome, piece.timetable)
+            if result and (joined := _joined(result[-1], piece)) and are_neighbours(result[-1], piece):
+                result[-1] = joined
             else:
-                joined.append(piece)
-        self._splice(start - len(before), stop + len(after), joined)
+                result.append(piece)
+        self._splice(start - len(before), stop + len(after), result)
+        self.changed = self.changed or Intervals()
+        self.changed.add(lo, hi)
 
-    def fold(self) -> None:
-        """Keeps the history within its limits by folding the oldest ended spans into Unknown, around pending ones."""
-        ended = len(self.spans) - len(self._pending)
-        if ended <= MAX_SPANS and len(self._ended_by_recurrence) <= MAX_RECURRENCES:
-            return
-        excess = ended - _SPANS_AFTER_FOLD if ended > MAX_SPANS else 0
-        until = self._start_of_newest_recurrences() if len(self._ended_by_recurrence) > MAX_RECURRENCES else 0
-        folded: list[Segment] = []
-        for index, span in enumerate(self.spans):
-            wanted = excess > 0 or index < until
-            if wanted and folded and Outcome.PENDING not in (folded[-1].outcome, span.outcome):
-                # The finer recurrence, so that no dependant finds its window empty and runs without input.
-                finer = min(span.timetable, folded[-1].timetable, key=attrgetter("period_class"))
-                folded[-1] = Segment(folded[-1].first, span.last, Outcome.UNKNOWN, finer)
-                excess -= 1
-            else:
-                folded.append(span)
-        self._splice(0, len(self.spans), folded)
-
-    def _start_of_newest_recurrences(self) -> int:
-        seen: set[str] = set()
-        for index in reversed(range(len(self.spans))):
-            seen.add(self.spans[index].timetable.recurrence)
-            if len(seen) > _RECURRENCES_AFTER_FOLD:
-                return index + 1
-        return 0
+    def rebind(self, lookup: CalendarLookup) -> None:
+        """The periods stay. Only their due times and days off go by the calendar as it is now."""
+        bound = {old: bind(old.recurrence, lookup) for old in self._timetables}
+        if any(old is not new for old, new in bound.items()):
+            self._timetables = set()
+            self._splice(0, len(self.spans), [replace(span, timetable=bound[span.timetable]) for span in self.spans])
 
     def _splice(self, start: int, stop: int, spans: list[Segment]) -> None:
-        counts = self._ended_by_recurrence
         for span in self.spans[start:stop]:
             if span.outcome is Outcome.PENDING:
                 del self._pending[span.first]
-            elif counts[span.timetable.recurrence] == 1:
-                del counts[span.timetable.recurrence]
-            else:
-                counts[span.timetable.recurrence] -= 1
         for span in spans:
+            self._timetables.add(span.timetable)
             if span.outcome is Outcome.PENDING:
                 self._pending[span.first] = span
-            else:
-                counts[span.timetable.recurrence] += 1
         self.spans[start:stop] = spans
 
-    def rebound(self, lookup: CalendarLookup) -> "History":
-        return History(replace(span, timetable=bind(span.timetable.recurrence, lookup)) for span in self.spans)
 
-    def dump(self) -> Json:
-        indexes: dict[str, int] = {}
-        history: list[Json] = []
-        pending: list[Json] = []
-        for span in self.spans:
-            zone = span.timetable.zone
-            entry = {
-                "from": local_text(span.first, zone),
-                "to": local_text(span.last, zone),
-                "recurrence": indexes.setdefault(span.timetable.recurrence, len(indexes)),
-            }
-            if span.outcome is Outcome.PENDING:
-                pending.append(entry)
-            else:
-                history.append(entry | {"outcome": span.outcome.value})
-        status = {"history": history, "pending": pending, "recurrences": list(indexes)}
-        return {key: entries for key, entries in status.items() if entries}
+def pack_spans(spans: Sequence[Segment]) -> str:
+    """As columns of small numbers that mostly repeat, since that is what compresses well."""
+    if not spans:
+        return ""
+    kinds: dict[tuple[Outcome, str, PeriodFacts], int] = {}
+    rows, end, step = [], 0, 0
+    for span in spans:
+        kind = kinds.setdefault((span.outcome, span.timetable.recurrence, span.facts), len(kinds))
+        step = span.step or step
+        rows.append((span.first - end, span.count(), step, kind))
+        end = span.last
+    listed = [(outcome, recurrence, *facts) for outcome, recurrence, facts in kinds]
+    return pack([listed, *zip(*rows, strict=True)])
 
-    @classmethod
-    def load(cls, status: Json, lookup: CalendarLookup) -> "History":
-        try:
-            timetables = [bind(recurrence, lookup) for recurrence in status.get("recurrences") or ()]
-            spans = [
-                Segment(
-                    parse_time(entry["from"]),
-                    parse_time(entry["to"]),
-                    Outcome(entry["outcome"]) if key == "history" else Outcome.PENDING,
-                    timetables[entry["recurrence"]],
-                )
-                for key in ("history", "pending")
-                for entry in status.get(key) or ()
-            ]
-            spans.sort(key=_FIRST)
-            if any(span.first > span.last for span in spans) or any(a.last >= b.first for a, b in pairwise(spans)):
-                raise ValueError("spans overlap or run backwards")
-        except (Invalid, LookupError, TypeError, ValueError) as error:
-            raise Invalid(
-                Reason.INVALID_HISTORY,
-                f"status.history: it cannot be read ({error}); restore the status or recreate the Job",
-            ) from error
-        return cls(spans)
+
+def unpack_spans(text: str, lookup: CalendarLookup) -> Iterator[Segment]:
+    if not text:
+        return
+    listed, *columns = unpack(text)
+    kinds = [
+        (Outcome(outcome), bind(recurrence, lookup), PeriodFacts(int(runs), Detail(detail), bool(has_outputs)))
+        for outcome, recurrence, runs, detail, has_outputs in listed
+    ]
+    end = 0
+    for gap, count, step, kind in zip(*columns, strict=True):
+        first, (outcome, own, facts) = end + gap, kinds[kind]
+        end = first + (count - 1) * step
+        if count < 1 or (count > 1 and step < 1):
+            raise ValueError("spans overlap or run backwards")
+        yield Segment(first, end, outcome, own, False, step if count > 1 else 0, facts)

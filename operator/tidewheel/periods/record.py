@@ -5,12 +5,12 @@
 A span may lie anywhere on that line, and hides the virtual periods that it covers.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from tidewheel.api.base import Json
-from tidewheel.periods.clock import DAY, EARLIEST, LATEST, day_of, local_day
-from tidewheel.periods.history import CalendarLookup, History, Outcome, Segment, bind
+from tidewheel.periods.clock import DAY, EARLIEST, LATEST, day_of, first_day_of, local_day, month_of
+from tidewheel.periods.history import NO_FACTS, CalendarLookup, History, Outcome, PeriodFacts, Segment, bind
+from tidewheel.periods.intervals import Intervals
 from tidewheel.periods.timetable import PeriodClass, Timetable
 
 __all__ = ["Outcome", "Record", "Segment"]
@@ -31,12 +31,30 @@ class Record:
     The record may be changed while one of its iterators is in use.
     """
 
-    def __init__(self, timetable: Timetable | None, created: int, through: int) -> None:
+    __slots__ = ("_history", "applied", "created", "past", "through", "timetable")
+
+    def __init__(
+        self,
+        timetable: Timetable | None,
+        created: int,
+        through: int,
+        spans: Iterable[Segment] = (),
+    ) -> None:
         self.timetable = timetable
         self.created = created
         self.through = through
-        self.version = 0  # rises whenever the spans change
-        self._history = History()
+        self.applied = created  # when today's recurrence came into force
+        self.past = Outcome.MISSED  # the outcome of the virtual past
+        self._history = History(spans)
+
+    @property
+    def spans(self) -> Sequence[Segment]:
+        return self._history.spans
+
+    def stored(self, lo: int, hi: int) -> list[Segment]:
+        """The stored spans, each clipped to its periods in the range."""
+        parts = (span.clip(lo, hi) for span in self._history.overlapping(lo, hi))
+        return [part for part in parts if part]
 
     def segments(self, lo: int, hi: int, extended: bool = False) -> Iterator[Segment]:
         """Oldest first, each clipped to its periods in the range."""
@@ -90,70 +108,76 @@ class Record:
     def recorded_before(self, t: int) -> bool:
         return bool(self._history.spans) and self._history.spans[0].first < t
 
-    def put(self, t: int, outcome: Outcome, timetable: Timetable) -> bool:
-        """Sets one period, and tells whether that changed anything."""
-        stored = self._stored(t)
-        if stored and stored.outcome is outcome and stored.timetable.recurrence == timetable.recurrence:
-            return False
-        return self._write([Segment(t, t, outcome, timetable)])
+    def moved_into_the_past(self) -> list[int]:
+        """Working days that a change of the calendar has moved to before `through`, and that their month now lacks."""
+        today = self.timetable
+        if today is None or not today.counts_workdays or today.provisional:
+            return []
+        lo = max(_month_of(self.through, today)[0], self.created + 1, self.applied + 1)
+        recorded = sum(span.count() for span in self.stored(lo, self.through))
+        return [t for t in list(today.between(lo, self.through))[recorded:] if not self.stored(t, t)]
 
-    def fill(self, lo: int, hi: int, outcome: Outcome, extended: bool = False) -> bool:
+    def put(self, t: int, outcome: Outcome, timetable: Timetable, facts: PeriodFacts = NO_FACTS) -> bool:
+        """Sets one period, and tells whether that changed anything."""
+        for stored in self.stored(t, t):
+            if (stored.outcome, stored.facts, stored.timetable.recurrence) == (outcome, facts, timetable.recurrence):
+                return False
+        return self.overwrite([Segment(t, t, outcome, timetable, facts=facts)])
+
+    def fill(self, lo: int, hi: int, outcome: Outcome, facts: PeriodFacts = NO_FACTS) -> bool:
         """Stores today's periods in the range, but for those that a span covers or whose date is taken."""
-        spans = []
+        found = []
         lo, hi = max(lo, EARLIEST), min(hi, LATEST)
         while lo <= hi:
             stretch = self._stretch_at(lo)
             until = min(hi, stretch.hi)
-            if not stretch.span and (free := self._implied(lo, until, outcome, extended)):
-                spans.append(Segment(free.first, free.last, outcome, free.timetable))
+            if not stretch.span and (free := self._implied(lo, until, outcome, extended=False)):
+                found.append(free)
             lo = until + 1
-        return self._write(spans)
+        for free in found:
+            self.overwrite(free.as_spans(outcome, facts))
+        return bool(found)
 
-    def replace(self, lo: int, hi: int, old: Outcome, new: Outcome) -> bool:
+    def replace(self, lo: int, hi: int, old: Outcome, new: Outcome, facts: PeriodFacts = NO_FACTS) -> bool:
         """Gives the stored periods in the range that have one outcome another."""
-        if old is new:
-            return False
-        parts = (span.clip(lo, hi) for span in self._history.overlapping(lo, hi) if span.outcome is old)
-        return self._write([Segment(part.first, part.last, new, part.timetable) for part in parts if part])
+        parts = [part for part in self.stored(lo, hi) if part.outcome is old and old is not new]
+        for part in parts:
+            self.overwrite(part.as_spans(new, facts))
+        return bool(parts)
+
+    def overwrite(self, spans: Sequence[Segment]) -> bool:
+        """Makes these spans all that there is from the first to the last of them."""
+        if spans:
+            self._history.write(spans[0].first, spans[-1].last, spans)
+        return bool(spans)
+
+    def add_missing(self, spans: Iterable[Segment]) -> None:
+        """Stores these periods, but for those that a span covers."""
+        for span in spans:
+            lo = span.first
+            while lo <= span.last:
+                stretch = self._stretch_at(lo)
+                if not stretch.span and (part := span.clip(lo, stretch.hi)):
+                    self.overwrite([part])
+                lo = stretch.hi + 1
 
     def remove(self, t: int) -> bool:
         """Forgets a stored period. Outside `created`..`through`, today's schedule may then imply it again."""
-        if not self._stored(t):
+        if not self.stored(t, t):
             return False
-        self._history.write(t, t, None)
-        self._changed()
+        self._history.write(t, t, ())
         return True
 
     def rebind(self, lookup: CalendarLookup) -> None:
         """Recompiles every timetable, today's too, after a calendar has changed."""
         if self.timetable:
             self.timetable = bind(self.timetable.recurrence, lookup)
-        self._history = self._history.rebound(lookup)
-        self.version += 1
+        self._history.rebind(lookup)
 
-    def dump(self) -> Json:
-        """The `history`, `pending` and `recurrences` of the Job's status."""
-        return self._history.dump()
-
-    def load(self, status: Json, lookup: CalendarLookup) -> None:
-        """Takes the spans of a Job's status in place of its own. Raises Invalid, unchanged, if they are damaged."""
-        self._history = History.load(status, lookup)
-        self.version += 1
-
-    def _stored(self, t: int) -> Segment | None:
-        span = self._stretch_at(t).span
-        return span.clip(t, t) if span else None
-
-    def _write(self, spans: list[Segment]) -> bool:
-        for span in spans:
-            self._history.write(span.first, span.last, span)
-        if spans:
-            self._changed()
-        return bool(spans)
-
-    def _changed(self) -> None:
-        self._history.fold()
-        self.version += 1
+    def take_changes(self) -> Intervals:
+        """The times whose spans have changed since the last call."""
+        changed, self._history.changed = self._history.changed, None
+        return changed or Intervals()
 
     def _stretch_at(self, t: int) -> _Stretch:
         spans, index = self._history.spans, self._history.index_from(t)
@@ -163,7 +187,7 @@ class Record:
         hi = spans[index].first - 1 if index < len(spans) else LATEST
         through = max(self.created, self.through)
         if t <= self.created:
-            return _Stretch(lo, min(hi, self.created), None, Outcome.MISSED)
+            return _Stretch(lo, min(hi, self.created), None, self.past)
         if t <= through:
             return _Stretch(max(lo, self.created + 1), min(hi, through))
         return _Stretch(max(lo, through + 1), hi, None, Outcome.PENDING)
@@ -189,7 +213,7 @@ class Record:
             if not past and today.period_class < PeriodClass.DAY:
                 break
             date = day_of(t, today.zone)
-            if not self._is_taken(date, today, past):
+            if not (self._is_taken(date, today, past) or self._month_has_had(t, today, past)):
                 break
             day = local_day(date, today.zone)
             lo, hi = (day.end, hi) if step > 0 else (lo, day.start - 1)
@@ -207,3 +231,21 @@ class Record:
             if part and (part.timetable.recurrence != today.recurrence or not today.extended.has(part.first)):
                 return True
         return False
+
+    def _month_has_had(self, t: int, today: Timetable, past: bool) -> bool:
+        """Whether its month has had this period already, on the day that an earlier calendar gave it."""
+        if not today.counts_workdays:
+            return False
+        lo, hi = _month_of(t, today)
+        if past:
+            hi = until = min(hi, self.created)
+        else:
+            lo, hi, until = max(lo, self.created + 1, self.applied + 1), min(hi, self.through), t
+        had = sum(span.count() for span in self.stored(lo, hi) if span.timetable.recurrence == today.recurrence)
+        return had > 0 and had >= today.count(lo, until)
+
+
+def _month_of(t: int, timetable: Timetable) -> tuple[int, int]:
+    month = month_of(day_of(t, timetable.zone))
+    first, following = (local_day(first_day_of(each), timetable.zone).start for each in (month, month + 1))
+    return first, following - 1

@@ -80,6 +80,13 @@ class Timetable:
         for start, seconds, first, stop in self._walk(lo, hi, 1):
             yield from map(start.__add__, seconds[first:stop])
 
+    def progressions(self, lo: int, hi: int) -> Iterator[tuple[int, int, int]]:
+        """The same periods, evenly spaced ones together, as the first, the last and the step. One alone has step 0."""
+        for start, seconds, first, stop in self._walk(lo, hi, 1):
+            times = seconds[first:stop]
+            for earliest, latest, step in _progressions(tuple(times) if isinstance(times, list) else times):
+                yield start + earliest, start + latest, step
+
     def count(self, lo: int, hi: int) -> int:
         return sum(stop - first for _, _, first, stop in self._walk(lo, hi, 1))
 
@@ -164,6 +171,17 @@ class Timetable:
             self._odd_days.clear()
         self._odd_days[day] = seconds
         return seconds
+
+
+@lru_cache(maxsize=256)
+def _progressions(times: Sequence[int]) -> list[tuple[int, int, int]]:
+    found: list[tuple[int, int, int]] = []
+    for time in times:
+        if found and found[-1][2] in (0, time - found[-1][1]):
+            found[-1] = found[-1][0], time, time - found[-1][1]
+        else:
+            found.append((time, time, 0))
+    return found
 
 
 @lru_cache(maxsize=1 << 15)

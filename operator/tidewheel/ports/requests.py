@@ -29,12 +29,13 @@ INSTANCES = _ours(kinds.INSTANCE)
 TASK_GROUPS = _ours(kinds.TASK_GROUP)
 CALENDARS = _ours(kinds.CALENDAR)
 BACKFILLS = _ours(kinds.BACKFILL)
+HISTORIES = _ours(kinds.HISTORY)
 BATCH_JOBS = Resource("batch/v1", "jobs", "Job")
 PODS = Resource("v1", "pods", "Pod")
 EVENTS = Resource("v1", "events", "Event")
 REVISIONS = Resource("apps/v1", "controllerrevisions", "ControllerRevision")
 
-OUR_RESOURCES = (CALENDARS, TASK_GROUPS, JOBS, INSTANCES, BACKFILLS)
+OUR_RESOURCES = (CALENDARS, TASK_GROUPS, JOBS, INSTANCES, BACKFILLS, HISTORIES)
 # Each watched resource, with its label selector.
 WATCHED: dict[Resource, str | None] = {**dict.fromkeys(OUR_RESOURCES), BATCH_JOBS: labels.ACTIVE, PODS: labels.ACTIVE}
 

@@ -6,9 +6,12 @@ from tidewheel.api.steering import Action
 from tidewheel.ports.requests import BACKFILLS, INSTANCES, OUR_RESOURCES, Resource
 
 _STATUS_DEFAULTS = {
-    resource: kind.status_default for resource in OUR_RESOURCES for kind in KINDS if kind.name == resource.kind
+    resource: kind.status_default if kind.status else {}
+    for resource in OUR_RESOURCES
+    for kind in KINDS
+    if kind.name == resource.kind
 }
-_SELECTION = {"jobs": None, "ranges": None, "downstream": False, "existing": "RerunUnsuccessful"}
+_SELECTION = {"jobs": None, "ranges": None, "downstream": False, "forceSuccess": False, "existing": "RerunUnsuccessful"}
 
 
 def first_status(resource: Resource) -> Json:

@@ -10,7 +10,7 @@ from tidewheel.api.instance import FINISHED, Phase
 from tidewheel.api.manifests import Manifest
 from tidewheel.api.reasons import Reason
 from tidewheel.api.values import parse_time
-from tidewheel.engine import State
+from tidewheel.engine import EngineSettings, State
 from tidewheel.periods.record import Outcome
 from tidewheel.ports.requests import BACKFILLS, INSTANCES, Key, Resource, key_of
 from tidewheel.simulator import past
@@ -38,7 +38,9 @@ class Forecast:
         self._unfinished: dict[Key, Json] = {}
         self._object_arrivals: dict[str, float] = {}
         self._steering_times: dict[Key, float] = {}  # when a person will act on an instance
-        world = self._world = World(first - _WARM_UP_SECONDS, keep_records=False)
+        world = self._world = World(
+            first - _WARM_UP_SECONDS, settings=EngineSettings(past=Outcome.SUCCEEDED), keep_records=False
+        )
         world.workloads.fate, world.workloads.delay = assumed.fate, lambda: 0
         world.outside.has_object = self._has_object
         for manifest in manifests:
@@ -47,7 +49,7 @@ class Forecast:
             else:
                 self._apply(manifest)
         for job in files.jobs.values():
-            past.record_successes(world.store, job, first)
+            past.begin_history(world.store, job, first)
             past.leave_outputs(world.store, job, first, last, assumed.outputs)
         world.store.listeners[INSTANCES].append(self._instance_changed)
         world.workloads.on_start.append(self._pod_started)

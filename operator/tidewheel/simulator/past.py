@@ -1,26 +1,22 @@
-"""Gives Jobs from files a past: they have always existed, and every earlier period has succeeded."""
+"""Gives Jobs from files a past, in which every period has succeeded and left the outputs that are read."""
 
 from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.api.instance import NodePhase, Phase
 from tidewheel.api.values import format_time
 from tidewheel.engine import Job
-from tidewheel.periods.clock import EARLIEST, local_text
-from tidewheel.periods.record import Outcome, Record
+from tidewheel.periods.clock import local_text
 from tidewheel.periods.windows import match
 from tidewheel.ports.requests import INSTANCES, JOBS
 from tidewheel.simulator.store import Store
 
 
-def record_successes(store: Store, job: Job, first: int) -> None:
-    """`job` is the one of the files' own state, and `first` is where the past ends."""
-    if job.recorder.schedule is None or job.recorder.schedule.recurrence is None:
-        return
-    record = Record(job.record.timetable, EARLIEST, EARLIEST)
-    record.fill(EARLIEST, first - 1, Outcome.SUCCEEDED)
-    terms = {"recurrence": job.recorder.schedule.recurrence, "suspended": job.recorder.schedule.suspended}
-    status = {"since": format_time(EARLIEST), "through": format_time(first - 1), **terms, **record.dump()}
-    store.update_status(JOBS, {**store.get(JOBS, job.key), "status": status})
+def begin_history(store: Store, job: Job, first: int) -> None:
+    """Its history begins just before `first`. The engine's settings say that all earlier periods have succeeded."""
+    if (schedule := job.recorder.schedule) and schedule.recurrence:
+        begins = format_time(first - 1)
+        status = {"since": begins, "through": begins, **schedule._asdict()}
+        store.update_status(JOBS, {**store.get(JOBS, job.key), "status": status})
 
 
 def leave_outputs(store: Store, job: Job, first: int, last: int, outputs: dict[str, Json]) -> None:

@@ -28,6 +28,7 @@ KINDS = {
     "tg": requests.TASK_GROUPS,
     "cal": requests.CALENDARS,
     "bf": requests.BACKFILLS,
+    "jh": requests.HISTORIES,
     "batch": requests.BATCH_JOBS,
     "pod": requests.PODS,
     "event": requests.EVENTS,

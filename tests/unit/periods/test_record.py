@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from tests.unit.periods.builders import at, calendar, seeded, table, texts
 from tidewheel.api.base import Invalid
 from tidewheel.periods.clock import DAY, EARLIEST, HOUR, LATEST
-from tidewheel.periods.history import MAX_RECURRENCES, MAX_SPANS
 from tidewheel.periods.record import Outcome, Record
 
 DAILY, LATER, HOURLY = table("daily: {at: '02:00'}"), table("daily: {at: '03:00'}"), table("hourly: {}")

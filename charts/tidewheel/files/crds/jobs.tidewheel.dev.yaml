@@ -850,7 +850,7 @@ spec:
                 minimum: -1000000
                 type: integer
               retention:
-                description: How many finished instances stay. The outcomes of the others stay in `status.history`.
+                description: How many finished instances stay. The outcomes of the others stay in the JobHistory.
                 properties:
                   succeeded:
                     description: 'How many succeeded instances stay as objects. Default: 3.'
@@ -862,7 +862,25 @@ spec:
                     maximum: 10000
                     minimum: 0
                     type: integer
+                  runs:
+                    description: 'How many runs the JobHistory keeps, with their times, results and who steered them. Default:
+                      100.'
+                    maximum: 1000
+                    minimum: 0
+                    type: integer
                 type: object
+              previousNames:
+                description: Earlier names of this Job, whose history it takes over. It makes no period while one of those
+                  Jobs exists.
+                items:
+                  maxLength: 63
+                  type: string
+                  x-kubernetes-validations:
+                  - rule: self.matches(r'^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                    message: must be a name of lower-case letters, digits, '-' and '.', starting and ending with a letter
+                      or digit
+                maxItems: 10
+                type: array
             type: object
             x-kubernetes-validations:
             - message: 'give container, template or nodes: the Job has nothing to run'
@@ -940,14 +958,20 @@ spec:
               suspended:
                 description: Whether `suspend` is in force.
                 type: boolean
+              jobHistory:
+                description: The JobHistory that holds all of its periods, and its last runs.
+                type: string
+              troubledAt:
+                description: When a period or a run last failed, was interrupted, or could not be accounted for.
+                type: string
               since:
                 description: Periods up to this time precede the Job, and are Missed until they are backfilled.
                 type: string
               through:
-                description: Periods up to this time are in `history` or `pending`.
+                description: Periods up to this time are on record.
                 type: string
               history:
-                description: The periods that have ended, as spans of plan time with one outcome each.
+                description: The latest periods that have ended, as up to 20 spans of plan time with one outcome each.
                 items:
                   properties:
                     from:
@@ -965,7 +989,7 @@ spec:
                   type: object
                 type: array
               pending:
-                description: The periods that are due and have not ended.
+                description: The periods that are due and have not ended, as up to 20 spans.
                 items:
                   properties:
                     from:
@@ -1028,6 +1052,9 @@ spec:
                           type: integer
                       type: object
                     type: array
+                  restored:
+                    description: The positions are from a copy, so later messages may have run elsewhere.
+                    type: boolean
                 type: object
                 x-kubernetes-map-type: atomic
               revision:

@@ -5,7 +5,7 @@ from tidewheel.api.reasons import Reason
 from tidewheel.engine.attempts.requests import queue_attempt_request
 from tidewheel.engine.attempts.tracking import remove_attempt
 from tidewheel.engine.model.attempt import Attempt, Submission
-from tidewheel.engine.model.instance import Instance
+from tidewheel.engine.model.instance import Instance, Removal
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
 from tidewheel.engine.model.workloads import AttemptResult
@@ -28,6 +28,9 @@ def reconcile_attempt(state: State, attempt: Attempt) -> None:
             state.requeue(Stage.INSTANCE if stopped else Stage.INSTANCE_LATER, instance)
     unneeded = _is_unneeded(attempt)
     attempt.stop_requested |= unneeded or (attempt.result is not None and not stopped)
+    # The batch Job may be the only proof that the run of a deleted Job had started, until the history has it.
+    if instance and instance.is_orphaned and instance.removal in (Removal.NONE, Removal.WAITING):
+        unneeded = False
     if unneeded and stopped and attempt.batch is None and not attempt.pods:
         remove_attempt(state, attempt)
     else:

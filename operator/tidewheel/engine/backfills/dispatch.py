@@ -6,12 +6,13 @@ from typing import Literal
 from tidewheel.api import labels
 from tidewheel.api.backfill import BackfillSpec
 from tidewheel.api.base import Json
-from tidewheel.api.instance import FINISHED, HELD_BY_A_GATE
+from tidewheel.api.instance import FINISHED, HELD_BY_A_GATE, Phase
 from tidewheel.api.steering import ONE_RUN_FIELDS
+from tidewheel.engine.backfills.force import force_ranges
 from tidewheel.engine.backfills.plan import runs_again
-from tidewheel.engine.instances.steering import next_run_patch
+from tidewheel.engine.instances.steering import next_run_number, next_run_patch
 from tidewheel.engine.jobs.backlog import MOST_WAITING
-from tidewheel.engine.model.backfill import BackfillJobProgress, Claim
+from tidewheel.engine.model.backfill import Backfill, BackfillJobProgress, Claim
 from tidewheel.engine.model.instance import Instance
 from tidewheel.engine.model.job import Job
 from tidewheel.engine.model.stages import Stage
@@ -52,6 +53,9 @@ def claim_more(state: State, progress: BackfillJobProgress, spec: BackfillSpec) 
             _claim(state, progress, spec, waiting)
     if spec.suspend:
         return
+    if spec.force_success:
+        _force_more(state, progress, spec)
+        return
     serial = job.spec.cross_cycle == "SelfDependent"
     limit = 1 if serial else spec.concurrency or job.spec.concurrency
     # A period that a gate holds leaves room for another, but only so many may wait.
@@ -81,6 +85,16 @@ def claim_more(state: State, progress: BackfillJobProgress, spec: BackfillSpec) 
                 _claim(state, progress, spec, instance)
 
 
+def _force_more(state: State, progress: BackfillJobProgress, spec: BackfillSpec) -> None:
+    force_ranges(progress, spec, state.now)
+    for plan_time, instance in list(progress.job.periods.items()):
+        if not instance.is_open and _can_claim(progress, instance):
+            if instance.observed.phase == Phase.SUCCEEDED:
+                _finish_period(progress, plan_time, "kept")
+            else:
+                _claim(state, progress, spec, instance)
+
+
 def next_unclaimed(progress: BackfillJobProgress, *, newest_first: bool = False) -> int | None:
     return next(_unclaimed(progress, newest_first), None)
 
@@ -88,8 +102,8 @@ def next_unclaimed(progress: BackfillJobProgress, *, newest_first: bool = False)
 def describe_obstacle(progress: BackfillJobProgress, spec: BackfillSpec) -> str | None:
     """What keeps it from claiming its next period."""
     job = progress.job
-    if job.unreadable:
-        return f"Job {job.name}, whose history cannot be read"
+    if job.history_problem:
+        return f"Job {job.name}: {job.history_problem.message}"
     plan_time = next_unclaimed(progress, newest_first=spec.order == "NewestFirst")
     if plan_time is None:
         return None
@@ -153,6 +167,10 @@ def _parameters(job: Job, spec: BackfillSpec) -> dict[str, str]:
     return {name: value for name, value in spec.parameters.items() if name in declared}
 
 
+def _new_claim(backfill: Backfill, spec: BackfillSpec, run: int) -> Claim:
+    return Claim(backfill.key[1], backfill.meta.uid, run, by=spec.requested_by, note=spec.note)
+
+
 def _create(state: State, progress: BackfillJobProgress, spec: BackfillSpec, plan_time: int, *, live: bool) -> None:
     backfill = progress.backfill
 
@@ -160,9 +178,11 @@ def _create(state: State, progress: BackfillJobProgress, spec: BackfillSpec, pla
         if not backfill.is_claiming or plan_time not in progress.remaining or plan_time in progress.claimed:
             return None
         parameters = _parameters(progress.job, spec)
-        metadata = Claim(backfill.key[1], backfill.meta.uid, 1, live, replaced=dict.fromkeys(parameters)).metadata()
+        period = progress.job.record.at(plan_time, extended=True)
+        run = (period.facts.runs if period else 0) + 1
+        metadata = _new_claim(backfill, spec, run)._replace(live=live, replaced=dict.fromkeys(parameters)).metadata()
         metadata["labels"][labels.ORIGIN] = "Backfill"
-        return {**metadata, "spec": {"parameters": parameters} if parameters else {}}
+        return {**metadata, "spec": {"run": run, **({"parameters": parameters} if parameters else {})}}
 
     create_period_instance(state, progress.job, plan_time, Priority.BACKGROUND, parts)
 
@@ -174,8 +194,11 @@ def _claim(state: State, progress: BackfillJobProgress, spec: BackfillSpec, inst
     def build() -> Request | None:
         if not _can_claim(progress, instance) or waiting != instance.is_open or (waiting and instance.has_started):
             return None
+        if spec.force_success:
+            claim = _new_claim(backfill, spec, instance.spec.run)._replace(live=True, force=True)
+            return merge_patch(INSTANCES, instance.key, instance.meta, {"metadata": claim.metadata()})
         parameters, old = _parameters(progress.job, spec), instance.spec.parameters
-        run = instance.spec.run + (not waiting)
+        run = instance.spec.run if waiting else next_run_number(instance)
         patch: Json = {"metadata": {}, "spec": {}} if waiting else next_run_patch(instance, run)
         if not waiting:
             patch["spec"].update(dict.fromkeys((*ONE_RUN_FIELDS, "priority")))
@@ -185,9 +208,8 @@ def _claim(state: State, progress: BackfillJobProgress, spec: BackfillSpec, inst
             replaced = {**dict.fromkeys(parameters), **old}
         live = waiting and not instance.is_backfilled
         all_nodes = instance.plan_time in progress.stale or spec.existing == "Rerun" or parameters != old
-        for part, values in (
-            Claim(backfill.key[1], backfill.meta.uid, run, live, all_nodes, replaced).metadata().items()
-        ):
+        claim = _new_claim(backfill, spec, run)._replace(live=live, all_nodes=all_nodes, replaced=replaced)
+        for part, values in claim.metadata().items():
             patch["metadata"].setdefault(part, {}).update(values)
         return merge_patch(INSTANCES, instance.key, instance.meta, patch)
 

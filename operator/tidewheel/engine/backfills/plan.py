@@ -112,12 +112,12 @@ def _choose_periods_to_run(spec: BackfillSpec, job: Job, periods: JobPlan) -> No
     for lo, hi in periods.covered:
         since = None
         for segment in job.record.segments(lo, hi, extended=True):
-            if runs_again(spec.existing, segment.outcome):
+            if not segment.outcome.is_success if spec.force_success else runs_again(spec.existing, segment.outcome):
                 since = segment.first if since is None else since
                 periods.to_run.add(since, segment.last)
             else:
                 since = None
-    for lo, hi in periods.stale:
+    for lo, hi in () if spec.force_success else periods.stale:
         periods.to_run.add(lo, hi)
 
 

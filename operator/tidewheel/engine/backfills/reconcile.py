@@ -6,10 +6,15 @@ from tidewheel.api.backfill import BACKFILL_ENDED, BackfillPhase
 from tidewheel.api.base import Invalid
 from tidewheel.api.reasons import Cause, Reason
 from tidewheel.api.status import BackfillJob, BackfillStatus
-from tidewheel.api.values import format_time
 from tidewheel.engine.backfills.dispatch import claim_more, count_ended, next_unclaimed, release_live_periods
 from tidewheel.engine.backfills.plan import plan_backfill, stale_dependants, undeclared_parameters
-from tidewheel.engine.backfills.status import backfill_status_request, is_planned, set_backfill_phase, set_final_phase
+from tidewheel.engine.backfills.status import (
+    RESTORED_BACKFILL,
+    backfill_status_request,
+    is_planned,
+    set_backfill_phase,
+    set_final_phase,
+)
 from tidewheel.engine.model.backfill import Backfill, BackfillJobProgress, BackfillPlan
 from tidewheel.engine.model.job import Job
 from tidewheel.engine.model.stages import Stage
@@ -19,6 +24,7 @@ from tidewheel.periods.intervals import Intervals
 from tidewheel.ports.requests import Priority, Request
 
 _PLAN_STEPS_AT_ONCE = 10
+_WAIT_FOR_HISTORY = 5
 
 
 def reconcile_backfill_spec(state: State, backfill: Backfill) -> None:
@@ -27,7 +33,13 @@ def reconcile_backfill_spec(state: State, backfill: Backfill) -> None:
     if backfill.gone or backfill.meta.deleted:
         backfill.gone = True
         _detach(backfill)
+        for job in _named_jobs(state, backfill):
+            job.recorder.remove_backfill(backfill.key[1])
+            job.requeue_upkeep()
         return
+    backfill.is_restored |= any(
+        job.recorder.is_restored_backfill(backfill.key[1]) for job in _named_jobs(state, backfill)
+    )
     status = backfill.status
     if status is None:
         status = backfill.status = backfill.stored.read()
@@ -47,7 +59,7 @@ def reconcile_backfill_job(state: State, progress: BackfillJobProgress) -> None:
     if spec is None or status is None or backfill.gone or status.get("phase") in BACKFILL_ENDED:
         return
     state.requeue(Stage.BACKFILL, backfill)
-    if progress.job.unreadable:
+    if progress.job.history_problem:
         return
     count_ended(progress)
     if progress.job.uid != progress.job_uid and progress.remaining:
@@ -72,7 +84,7 @@ def reconcile_backfill(state: State, backfill: Backfill) -> None:
     if backfill.planning:
         _continue_planning(state, backfill, backfill.planning, status)
     if spec and is_planned(status) and status.get("phase") not in BACKFILL_ENDED and not backfill.unfinished:
-        set_final_phase(spec, status)
+        set_final_phase(backfill, spec, status)
     priority = Priority.BACKGROUND if backfill.plan_is_stored else Priority.STATUS
 
     def build() -> Request | None:
@@ -86,19 +98,35 @@ def _begin(state: State, backfill: Backfill, status: BackfillStatus) -> None:
     if spec and spec.cancel:
         set_backfill_phase(status, BackfillPhase.CANCELED, Reason.CANCELED, "canceled before it began")
         return
+    if backfill.is_restored:
+        set_backfill_phase(status, BackfillPhase.CANCELED, *RESTORED_BACKFILL)
+        return
     jobs = [state.job((backfill.key[0], name)) for name in (spec.jobs if spec else ())]
     if problem := backfill.problem or next(filter(None, map(_job_problem, jobs)), None):
         set_backfill_phase(status, BackfillPhase.PENDING, *problem)
     elif spec:
         set_backfill_phase(status, BackfillPhase.PENDING, Reason.PLANNING, "finding its periods")
-        if all(job.recorder.schedule_is_stored and _extend_past(job, backfill.meta.created) for job in jobs):
+        begins_at = max(map(_known_from, jobs))
+        if begins_at > state.now:
+            state.requeue(Stage.BACKFILL_SPEC, backfill, at=begins_at)
+        elif all(job.recorder.schedule_is_stored and _extend_past(job, backfill.meta.created) for job in jobs):
             backfill.planning = plan_backfill(spec, jobs, backfill.meta.created)
             return
     _wait_for_jobs(state, backfill, jobs)
 
 
+def _named_jobs(state: State, backfill: Backfill) -> list[Job]:
+    keys = ((backfill.key[0], name) for name in (backfill.spec.jobs if backfill.spec else ()))
+    return [state.jobs[key] for key in keys if key in state.jobs]
+
+
+def _known_from(job: Job) -> int:
+    """A new Job may be part of a restore, whose next object is the history that tells which Backfills have run."""
+    return job.meta.created + _WAIT_FOR_HISTORY if job.meta and job.record.created >= job.meta.created else 0
+
+
 def _extend_past(job: Job, time: int) -> bool:
-    """The days from a Job's creation to a `start` that is still to come can be backfilled too, once the Job's status
+    """The days from a Job's creation to a `start` that is still to come can be backfilled too, once the Job's history
     counts them as its past. Tells whether it does."""
     record = job.record
     if record.created != record.through or record.timetable is None:
@@ -107,7 +135,7 @@ def _extend_past(job: Job, time: int) -> bool:
     if (first is None or first > time) and (record.timetable.extended.before(time + 1) or 0) > record.through:
         job.recorder.pass_time(time)
         job.requeue_upkeep()
-    return bool(job.stored.read().get("since") == format_time(record.created))
+    return job.recorder.is_stored(job.recorder.version)
 
 
 def _job_problem(job: Job) -> Cause | None:
@@ -151,6 +179,9 @@ def _adopt_plan(state: State, backfill: Backfill, status: BackfillStatus, plan: 
         set_backfill_phase(status, BackfillPhase.PENDING, *problem)
         _wait_for_jobs(state, backfill, list(plan.jobs))
         return
+    for job in _named_jobs(state, backfill):
+        job.recorder.add_backfill(backfill.key[1])
+        job.requeue_upkeep()
     status.update({"total": plan.total, "kept": plan.kept, "running": 0, "succeeded": 0, "failed": 0})
     if stale := stale_dependants(plan):
         status["staleDependants"] = stale

@@ -15,6 +15,9 @@ from tidewheel.engine.writes.events import emit_event
 from tidewheel.periods.intervals import Intervals
 from tidewheel.ports.requests import BACKFILLS, Request
 
+RESTORED_BACKFILL = Cause(
+    Reason.RESTORED, "restored from a copy, so it may have run already; to run it, delete it and create it again"
+)
 _MOVING = frozenset({Phase.RUNNING, Phase.SCHEDULED, Phase.SUCCEEDED})
 
 
@@ -26,11 +29,13 @@ def set_backfill_phase(status: BackfillStatus, phase: BackfillPhase, reason: str
     status.update({"phase": phase, "reason": reason, "message": one_line(message)})
 
 
-def set_final_phase(spec: BackfillSpec, status: BackfillStatus) -> None:
+def set_final_phase(backfill: Backfill, spec: BackfillSpec, status: BackfillStatus) -> None:
     status["running"] = 0
     counts = f"{status['succeeded']} succeeded, {status['failed']} failed, {status['kept']} kept"
     if spec.cancel:
         set_backfill_phase(status, BackfillPhase.CANCELED, Reason.CANCELED, f"canceled: {counts}")
+    elif backfill.is_restored:
+        set_backfill_phase(status, BackfillPhase.CANCELED, *RESTORED_BACKFILL)
     elif status["failed"]:
         left = status["total"] - status["succeeded"] - status["failed"] - status["kept"]
         message = counts + (f", {left} not run" if left > 0 else "")

@@ -6,6 +6,7 @@ from functools import partial
 from sys import intern
 from typing import TypeVar
 
+import orjson
 from pydantic import ValidationError
 
 from tidewheel.api import labels
@@ -27,6 +28,8 @@ from tidewheel.engine.attempts.tracking import (
     on_pod_gone,
 )
 from tidewheel.engine.core.failures import describe_error
+from tidewheel.engine.history.reconcile import is_restored_status
+from tidewheel.engine.history.tracking import on_history, on_history_gone
 from tidewheel.engine.model.backfill import Backfill, Claim
 from tidewheel.engine.model.compiled_job import compile_job
 from tidewheel.engine.model.indexing import add_instance, remove_instance
@@ -40,12 +43,14 @@ from tidewheel.ports.requests import (
     BACKFILLS,
     BATCH_JOBS,
     CALENDARS,
+    HISTORIES,
     INSTANCES,
     JOBS,
     PODS,
     TASK_GROUPS,
     Key,
     Resource,
+    encode,
     key_of,
 )
 
@@ -69,6 +74,7 @@ class Intake:
             CALENDARS: self._on_calendar,
             TASK_GROUPS: self._on_group,
             BACKFILLS: self._on_backfill,
+            HISTORIES: partial(on_history, state),
             BATCH_JOBS: partial(on_batch_job, state),
             PODS: partial(on_pod, state),
         }
@@ -101,10 +107,13 @@ class Intake:
             on_pod_gone(state, key)
         elif resource is BATCH_JOBS:
             on_batch_job_gone(state, key)
+        elif resource is HISTORIES:
+            on_history_gone(state, key)
         elif resource is JOBS:
             job = state.jobs[key]
             job.meta = job.spec = job.compiled = job.spec_problem = None
-            state.requeue(Stage.JOB_SPEC, job)
+            job.histories.job_removed_at = job.histories.job_removed_at or int(state.now)
+            self._on_job_edited(job)
         elif resource is CALENDARS:
             calendar = state.calendars[key]
             calendar.meta = calendar.days = calendar.problem = None
@@ -156,11 +165,12 @@ class Intake:
     def _on_job(self, key: Key, body: Json) -> None:
         job, meta = self._state.job(key), Meta.of(body)
         before, job.meta = job.meta, meta
-        if job.stored.update(body):
+        status = body.get("status", {})
+        if job.stored.update(body) or status.get("jobHistory") != job.histories.head_name:
             job.stored_summary = ()
             job.requeue_upkeep()
-        if job.unreadable:
-            self._state.requeue(Stage.JOB_SPEC, job)  # someone may have mended its status
+        if job.history_problem or is_restored_status(job, status):
+            self._state.requeue(Stage.JOB_SPEC, job)  # someone may have mended or restored its status
         if before is None or before.generation != meta.generation:
             job.spec = job.compiled = job.spec_problem = None
             try:
@@ -169,7 +179,11 @@ class Intake:
                 job.compiled = compile_job(job.spec)
             except Exception as error:
                 job.spec_problem = self._problem(key, error)
-            self._state.requeue(Stage.JOB_SPEC, job)
+            self._on_job_edited(job)
+
+    def _on_job_edited(self, job: Job) -> None:
+        for affected in (job, *job.successors):
+            self._state.requeue(Stage.JOB_SPEC, affected)
 
     def _on_calendar(self, key: Key, body: Json) -> None:
         calendar, meta = self._state.calendar(key), Meta.of(body)
@@ -218,9 +232,12 @@ class Intake:
         try:
             if is_new or edited or instance.read_error:
                 instance.spec = _instance_spec(instance.job, effective_spec(body))
-            instance.observed = ObservedStatus.of(body.get("status", {}))
-            if instance.read_error and instance.active:
-                instance.active.status = body["status"]
+            before, observed = instance.observed, ObservedStatus.of(body.get("status", {}), meta.uid)
+            if observed != before:
+                instance.observed, instance.recorded_in = observed, None
+            # A status that someone has mended or restored replaces what was decided without it.
+            if instance.active and (instance.read_error or (observed.is_foreign and not before.is_foreign)):
+                instance.active.status = orjson.loads(encode(body["status"]))
             instance.read_error = None
         except Exception as error:
             # It stays in the cache as unfinished, so that its period gets no second instance and its pods go on.
@@ -232,6 +249,8 @@ class Intake:
         instance.origin = origin and intern(origin)
         instance.claim = Claim.parse(annotations.get(labels.CLAIM))
         instance.seen_as = annotations.get(labels.SEEN_AS)
+        request = annotations.get(labels.RERUN_BY), annotations.get(labels.RERUN_NOTE)
+        instance.rerun_request = request if any(request) else None
         run = instance.spec.run
         instance.prepared_run = run if annotations.get(labels.PREPARED_RUN) == str(run) else 1
         state.requeue(Stage.INSTANCE_INDEX, instance)

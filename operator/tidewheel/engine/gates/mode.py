@@ -4,7 +4,7 @@ from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import Reason
 from tidewheel.engine.lookups.candidate import Candidate
 from tidewheel.engine.lookups.run_mode import mode_of
-from tidewheel.engine.lookups.upstreams import upstream_matches
+from tidewheel.engine.lookups.upstreams import upstream_matches, upstreams_used
 from tidewheel.engine.model.instance import BY_MODE
 from tidewheel.engine.model.verdict import Verdict, blocker_name, period_blocker
 from tidewheel.periods.expressions import ExpressionError, OutputsAbsent
@@ -32,5 +32,7 @@ def _outputs_absent(run: Candidate, error: OutputsAbsent) -> Verdict:
         return Verdict(Phase.FAILED, Reason.EXPRESSION_ERROR, message)
     run.subscribe(found.upstream.recorder.dependants, found.latest, found.latest)
     blocker = period_blocker(found.upstream, found.latest)
-    message = f"{blocker_name(blocker, run.job)} has no outputs (it was dry, forced or pruned): rerun it"
+    lost = any(use["job"] == error.job and use.get("outputsLost") for use in upstreams_used(run))
+    cause = "it was pruned, and the history no longer has them" if lost else "it was dry or forced"
+    message = f"{blocker_name(blocker, run.job)} has no outputs ({cause}): rerun it"
     return Verdict(Phase.WAITING, Reason.UPSTREAM, message, blocker, {"needs": "Outputs"})

@@ -63,6 +63,7 @@ def _metadata(instance: Instance, attempt: Attempt) -> Json:
         "namespace": attempt.key[0],
         "name": attempt.key[1],
         "labels": {
+            **labels.EXCLUDE_FROM_BACKUP,
             labels.ACTIVE: "true",
             labels.JOB: instance.job.name,
             labels.INSTANCE: instance.name,

@@ -7,9 +7,10 @@ from tidewheel.api.reasons import Reason
 from tidewheel.api.steering import Action
 from tidewheel.engine.gates.job_ready import job_not_ready
 from tidewheel.engine.instances.deadline import check_deadline
+from tidewheel.engine.instances.orphans import reconcile_orphan
 from tidewheel.engine.instances.pinned import pinned_definition
 from tidewheel.engine.instances.requests import queue_instance_write
-from tidewheel.engine.instances.restore import end_as_recorded, resolve_restored
+from tidewheel.engine.instances.restore import end_as_recorded, end_if_copy, follow_record, resolve_restored
 from tidewheel.engine.instances.run import reconcile_running, stop_run
 from tidewheel.engine.instances.start import reconcile_pending, recover_start
 from tidewheel.engine.instances.status import set_phase
@@ -36,7 +37,7 @@ def reconcile_instance(state: State, instance: Instance) -> None:
     active.patch = None
     active.expire_queue_entries()
     active.subscriptions.cancel(instance)
-    instance.job.awaiting_status.pop(instance, None)
+    instance.job.awaiting_history.pop(instance, None)
     try:
         _decide(state, instance, active)
     finally:
@@ -49,12 +50,12 @@ def _decide(state: State, instance: Instance, active: ActiveRun) -> None:
     if instance.removal is not Removal.NONE:
         return
     if instance.is_orphaned:
-        instance.removal = Removal.RELEASING
+        reconcile_orphan(state, instance, active)
         return
     active.status.setdefault("run", instance.spec.run)
     if not (active.has_started or active.has_finished):
         recover_start(active)
-    if not instance.job.unreadable:
+    if not instance.job.history_problem:
         if not active.has_started and withdraw_if_unwanted(state, instance, active):
             return
         begin_next_run_if_requested(instance, active, state.now)
@@ -68,8 +69,10 @@ def _decide(state: State, instance: Instance, active: ActiveRun) -> None:
 
 def _next_phase(state: State, instance: Instance, active: ActiveRun) -> Verdict | None:
     """None leaves the status as it is, until a patch has landed or the definition has been read."""
+    if ending := end_if_copy(instance, active):
+        return stop_run(state, instance, active, ending)
     if not active.has_started:
-        if instance.job.unreadable:
+        if instance.job.history_problem:
             return _wait_for_record(instance, state.now)
         if verdict := resolve_restored(instance, active):
             return verdict
@@ -119,7 +122,7 @@ def _restore_parameters_patch(instance: Instance) -> Json | None:
 
 
 def _requested_ending(instance: Instance, active: ActiveRun) -> Verdict | None:
-    if instance.spec.force_success:
+    if instance.spec.force_success or instance.is_forced_by_backfill:
         return _FORCED
     if instance.spec.cancel:
         return Verdict(Phase.CANCELED, Reason.CANCELED, "canceled")
@@ -141,18 +144,21 @@ def _keep_outcome(instance: Instance, active: ActiveRun, cause: str) -> Verdict:
     period = instance.job.record.at(instance.plan_time, extended=True)
     if period is None or period.outcome is Outcome.PENDING:
         return Verdict(Phase.CANCELED, Reason.BACKFILL_CANCELED, cause)
-    return end_as_recorded(active.status, period.outcome, f"{cause}, so it stays as it was")
+    return end_as_recorded(active.status, period.outcome, f"{cause}, so it stays as it was", period.facts.detail)
 
 
 def _reconcile_finished(instance: Instance, active: ActiveRun, now: float) -> None:
-    if instance.spec.force_success and Action.FORCE_SUCCESS.applies_in(active.status["phase"]):
+    is_forced = instance.spec.force_success or instance.is_forced_by_backfill
+    if is_forced and Action.FORCE_SUCCESS.applies_in(active.status["phase"]):
         active.status["phase"] = Phase.SUCCEEDED  # no run ends here, so the steering for the next one stays
         set_phase(instance, active, _FORCED, now)
-    elif instance.meta.deleted is not None:
-        if is_on_record(instance):
-            instance.removal = Removal.RELEASING
-        else:
-            instance.job.wake_when_status_is_stored(instance)
+    elif instance.meta.deleted is None:
+        if verdict := follow_record(instance, active):
+            set_phase(instance, active, verdict, now)
+    elif is_on_record(instance):
+        instance.removal = Removal.RELEASING
+    else:
+        instance.job.wake_when_history_is_stored(instance)
 
 
 def _hold_or_release_slot(instance: Instance, active: ActiveRun) -> None:

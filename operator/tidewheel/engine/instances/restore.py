@@ -6,10 +6,11 @@ from tidewheel.api.base import Invalid
 from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import Reason
 from tidewheel.api.status import InstanceStatus
-from tidewheel.engine.model.instance import BY_MODE, ActiveRun, Instance
+from tidewheel.engine.model.instance import BY_MODE, ActiveRun, Instance, ObservedStatus
 from tidewheel.engine.model.verdict import Verdict
 from tidewheel.engine.triggers.status import repeats_a_message
 from tidewheel.periods.clock import local_text, parse_bound, zone
+from tidewheel.periods.history import Detail
 from tidewheel.periods.record import Outcome
 
 _HOW_TO_RUN = "patch rerun: true to run it"
@@ -30,16 +31,46 @@ def resolve_restored(instance: Instance, active: ActiveRun) -> Verdict | None:
     period = job.record.at(instance.plan_time, extended=True)
     if period is None or period.outcome is Outcome.PENDING or instance.backfill_progress:
         return None
-    return end_as_recorded(status, period.outcome, "from the history")
+    return end_as_recorded(status, period.outcome, "from the history", period.facts.detail)
 
 
-def end_as_recorded(status: InstanceStatus, outcome: Outcome, cause: str) -> Verdict:
+def end_if_copy(instance: Instance, active: ActiveRun) -> Verdict | None:
+    """A run that was unfinished in a copy may have gone on elsewhere since, so it never goes on here."""
+    status = active.status
+    if not (status.get("restored") or instance.is_copy):
+        return None
+    if not active.has_started and status["run"] == 1 and instance.due_time > instance.meta.created:
+        if status.get("uid", instance.meta.uid) != instance.meta.uid or "uid" not in status:
+            status["uid"] = instance.meta.uid  # it was restored before it fell due
+            return None
+    status["restored"] = True
+    status.pop("notRun", None)
+    if active.has_started:
+        return Verdict(Phase.FAILED, Reason.LOST, f"restored while it ran, so its result is unknown; {_HOW_TO_RUN}")
+    return Verdict(Phase.SKIPPED, Reason.RESTORED, f"restored before it started, so it may have run; {_HOW_TO_RUN}")
+
+
+def follow_record(instance: Instance, active: ActiveRun) -> Verdict | None:
+    """An instance that ran nothing shows its period's outcome, and that changes if the history is restored later."""
+    status = active.status
+    period = instance.job.record.at(instance.plan_time, extended=True) if instance.is_period else None
+    if not status.get("notRun") or period is None or instance.job.history_problem or instance.is_open:
+        return None
+    if period.outcome in (Outcome.PENDING, ObservedStatus.of(status, instance.meta.uid).outcome):
+        return None
+    status.pop("decidedBy", None)
+    return end_as_recorded(status, period.outcome, "from the history", period.facts.detail)
+
+
+def end_as_recorded(status: InstanceStatus, outcome: Outcome, cause: str, detail: Detail = Detail.NONE) -> Verdict:
     """Ends a run that executed nothing with the outcome that its period has on record."""
     status["notRun"] = True
     message = f"{cause}: {outcome}; {_HOW_TO_RUN}"
     if outcome is Outcome.DRY_RUN:
         status["decidedBy"] = BY_MODE
         return Verdict(Phase.SUCCEEDED, Reason.DRY_RUN, message)
+    if detail is Detail.DRY:
+        return Verdict(Phase.SUCCEEDED, Reason.DRY_RUN, f"{cause}: a dry run; {_HOW_TO_RUN}")
     if outcome in (Outcome.MISSED, Outcome.UNKNOWN):
         return Verdict(Phase.SKIPPED, Reason(outcome), message)
     return Verdict(Phase(outcome), Reason.COMPLETED if outcome.is_success else Reason.REVIVED, message)

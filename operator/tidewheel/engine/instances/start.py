@@ -104,6 +104,9 @@ def _record_inputs(status: InstanceStatus, run: Candidate) -> None:
         steering["parameters"] = run.spec.parameters
     if run.spec.confirmed and run.spec.confirmed_by:
         steering["confirmedBy"] = run.spec.confirmed_by
+    if run.spec.confirmed and run.spec.confirm_note:
+        steering["notes"] = [run.spec.confirm_note]
+    status.pop("earlierUpstreams", None)
     if steering:
         status["steering"] = status.get("steering", {}) | steering
 

@@ -4,7 +4,7 @@ from tidewheel.api.instance import AT_REST, FINISHED, Phase
 from tidewheel.api.reasons import Gate, Reason
 from tidewheel.api.status import InstanceStatus
 from tidewheel.api.values import format_time, one_line
-from tidewheel.engine.instances.steering import clear_one_run_steering, ignored_steering_note
+from tidewheel.engine.instances.steering import clear_one_run_steering, ignored_steering_note, sign_run
 from tidewheel.engine.model.instance import ActiveRun, Instance
 from tidewheel.engine.model.verdict import Verdict
 from tidewheel.engine.runtime.conditions import DesiredCondition
@@ -32,8 +32,11 @@ def set_phase(instance: Instance, active: ActiveRun, verdict: Verdict, now: floa
         status["blockedBy"] = verdict.blocker
     if verdict.phase in FINISHED:
         status["finishedAt"] = format_time(now)
-        if verdict.reason == Reason.FORCED and instance.spec.forced_by:
-            status.setdefault("steering", {})["forcedBy"] = instance.spec.forced_by
+    if verdict.reason == Reason.FORCED:
+        status.pop("notRun", None)
+        status.pop("restored", None)
+    if verdict.phase in AT_REST:
+        sign_run(instance, status, verdict.reason)
     active.behind_blocked_period = verdict.behind_blocked_period
     if instance.is_period:
         job.set_needing_backfill(instance.plan_time, verdict.needs_backfill)

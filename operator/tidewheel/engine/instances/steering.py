@@ -5,22 +5,30 @@ from typing import cast
 from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.api.instance import InstanceSpec, NodePhase, Phase
-from tidewheel.api.reasons import PASSED_OVER
-from tidewheel.api.status import InstanceStatus, RunRecord, Steering, has_started
+from tidewheel.api.reasons import PASSED_OVER, Reason
+from tidewheel.api.status import InstanceStatus, RunRecord, Steering, UpstreamUse, has_started
 from tidewheel.api.steering import ONE_RUN_FIELDS, Action
 from tidewheel.api.values import format_time
 from tidewheel.engine.model.instance import ActiveRun, Instance
+from tidewheel.engine.model.results import record_paused_run
 from tidewheel.ports.requests import encode
 
-_CLEARED_BY_A_RERUN = ("rerun", "confirmed", "confirmedBy", "cancel", "forceSuccess", "forcedBy")
+_CLEARED_BY_A_RERUN = tuple(field for action in Action for field in action.fields)
 _RUNS_KEPT = 5
+
+
+def next_run_number(instance: Instance) -> int:
+    """An instance that revives a pruned period begins at 1, and the record knows how many runs there have been."""
+    period = instance.job.record.at(instance.plan_time, extended=True) if instance.is_period else None
+    return max(instance.spec.run, period.facts.runs if period else 0) + 1
 
 
 def next_run_patch(instance: Instance, run: int) -> Json:
     """The one write that raises `spec.run` and clears what steered the last run."""
     cleared = (*_CLEARED_BY_A_RERUN, *instance.applied)
+    request = {labels.RERUN_BY: instance.spec.rerun_by, labels.RERUN_NOTE: instance.spec.rerun_note}
     return {
-        "metadata": {"annotations": {labels.PREPARED_RUN: str(run)}},
+        "metadata": {"annotations": {labels.PREPARED_RUN: str(run), **request}},
         "spec": {**dict.fromkeys(cleared), "run": run},
     }
 
@@ -30,12 +38,43 @@ def begin_next_run_if_requested(instance: Instance, active: ActiveRun, now: floa
     if not (Action.RERUN.applies_in(phase) and status.get("phase") == phase and instance.wants_next_run):
         return
     if spec.run == status["run"]:
-        active.patch = next_run_patch(instance, spec.run + 1)
+        active.patch = next_run_patch(instance, next_run_number(instance))
     elif instance.prepared_run != spec.run:
         active.patch = next_run_patch(instance, spec.run)
-    else:
+    elif _last_run_is_stored(instance):
         active.status = _next_status(status, spec.run, now)
         active.definition, active.definition_lost = None, False
+
+
+def _last_run_is_stored(instance: Instance) -> bool:
+    """The next run replaces the status, so the history must have this one first."""
+    job = instance.job
+    if job.histories.head_name is None:
+        return True
+    if instance.recorded_in is None and instance.observed.phase == Phase.PAUSED:
+        record_paused_run(instance)
+    if not (stored := job.history_is_stored_for(instance)):
+        job.wake_when_history_is_stored(instance)
+    return stored
+
+
+def sign_run(instance: Instance, status: InstanceStatus, reason: str) -> None:
+    """Notes who asked for a run that has come to rest, and who ended it. Who confirmed it was noted at its start."""
+    spec, claim = instance.spec, instance.claim
+    of_backfill = (claim.by, claim.note) if claim and claim.run == spec.run else (None, None)
+    people = {"rerunBy": of_backfill if instance.is_backfilled else instance.rerun_request or (None, None)}
+    if reason == Reason.FORCED:
+        people["forcedBy"] = (spec.forced_by, spec.force_note) if spec.force_success else of_backfill
+    elif reason == Reason.CANCELED:
+        people["canceledBy"] = spec.canceled_by, spec.cancel_note
+    steering: Json = {**status.get("steering", {})}
+    for field, (name, note) in people.items():
+        if name:
+            steering[field] = name
+        if note and note not in steering.get("notes", ()):
+            steering["notes"] = [*steering.get("notes", ()), note]
+    if steering:
+        status["steering"] = cast(Steering, steering)
 
 
 def _next_status(last: InstanceStatus, run: int, now: float) -> InstanceStatus:
@@ -51,6 +90,9 @@ def _next_status(last: InstanceStatus, run: int, now: float) -> InstanceStatus:
     }
     if "planTime" in last:
         status["planTime"] = last["planTime"]
+    if matched := last.get("upstreams") or last.get("earlierUpstreams"):
+        kept = ("job", "namespace", "last")
+        status["earlierUpstreams"] = [cast(UpstreamUse, {k: v for k, v in use.items() if k in kept}) for use in matched]
     if "inputs" in last:
         status["inputs"] = last["inputs"]
     done = {
@@ -122,7 +164,7 @@ def check_confirmation(instance: Instance, active: ActiveRun) -> None:
         seen = max(active.confirmation_checked_at or status.get("observedGeneration", 0), 1 if instance.origin else 0)
         # With more than one edit unseen there is no telling which came first, so it is withdrawn to be safe.
         if status.get("confirmed") or instance.meta.generation > seen + 1:
-            active.patch = {"spec": {"confirmed": None, "confirmedBy": None}}
+            active.patch = {"spec": dict.fromkeys(Action.CONFIRM.fields)}
             return
     active.confirmation_checked_at = instance.meta.generation
     status.pop("inputs", None)

@@ -24,7 +24,7 @@ def withdraw_if_unwanted(state: State, instance: Instance, active: ActiveRun) ->
         _take_back_outcome(state, instance, instance.timetable)
     if not (job.recorder.schedule_is_stored and job.recorder.is_stored(instance.withdrawn_in)):
         instance.removal = Removal.WAITING
-        job.wake_when_status_is_stored(instance)
+        job.wake_when_history_is_stored(instance)
     elif deleted is not None:
         instance.removal = Removal.DELETING
     else:
@@ -36,7 +36,7 @@ def _is_obsolete(instance: Instance, active: ActiveRun) -> bool:
     job, plan_time, record = instance.job, instance.plan_time, instance.job.record
     today, schedule, phase = record.timetable, job.recorder.schedule, instance.phase
     if instance.timetable is None:
-        return phase not in FINISHED and active.status["run"] == 1  # a second instance of its period
+        return phase not in FINISHED and "previousRuns" not in active.status  # a second instance of its period
     if plan_time > record.through:
         # A canceled one stays, or resuming would run the period after all.
         suspended = schedule and schedule.suspended and phase != Phase.CANCELED
@@ -50,18 +50,16 @@ def _is_obsolete(instance: Instance, active: ActiveRun) -> bool:
     period = record.at(plan_time)
     if period is None:
         return True
-    if period.outcome is Outcome.PENDING:
-        return job.day_off_timetable(period.timetable).omits(plan_time)
     return period.outcome is Outcome.MISSED and phase == Phase.SCHEDULED
 
 
 def _take_back_outcome(state: State, instance: Instance, own: Timetable) -> None:
     job, plan_time = instance.job, instance.plan_time
-    if plan_time > job.record.through or job.day_off_timetable(own).omits(plan_time):
+    if plan_time > job.record.through:
         changed = job.recorder.remove(plan_time)
     else:
         ended_early = instance.observed.outcome is not None and job.record.at(plan_time) is not None
         changed = ended_early and job.recorder.set_outcome(plan_time, Outcome.PENDING, own)
     if changed:
-        instance.withdrawn_in = job.record.version
+        instance.withdrawn_in = job.recorder.version
         state.requeue(Stage.SCHEDULE, job)

@@ -20,7 +20,9 @@ def reconcile_readiness(state: State, job: Job) -> None:
 
 def problem_in_files(job: Job) -> Cause | None:
     """All that can be found without an API server."""
-    return _missing(job) or job.unreadable or job.spec_problem or _calendar_problem(job) or _dependency_problem(job)
+    return (
+        _missing(job) or job.history_problem or job.spec_problem or _calendar_problem(job) or _dependency_problem(job)
+    )
 
 
 def _missing(job: Job) -> Cause | None:
@@ -28,13 +30,7 @@ def _missing(job: Job) -> Cause | None:
 
 
 def _calendar_problem(job: Job) -> Cause | None:
-    calendar = job.calendar
-    if calendar is None or calendar.days is not None:
-        return None
-    name = f"SchedulingCalendar {calendar.key[1]}"
-    if calendar.problem:
-        return Cause(Reason.INVALID_CALENDAR, f"calendar: {name} is invalid: {calendar.problem.message}")
-    return Cause(Reason.CALENDAR_NOT_FOUND, f"calendar: there is no {name} in this namespace; apply it")
+    return job.calendar.unusable() if job.calendar and job.calendar.days is None else None
 
 
 def _dependency_problem(job: Job) -> Cause | None:
@@ -57,8 +53,13 @@ def _upstream_problem(job: Job, own: Timetable, dependency: Dependency, upstream
         return Cause(Reason.UPSTREAM_NOT_FOUND, f"Job {name} {cause}")
     if job.cycle and upstream.cycle is job.cycle:
         return Cause(Reason.DEPENDENCY_CYCLE, _describe_cycle(job))
-    if upstream.unreadable:
-        return Cause(Reason.UPSTREAM_UNSCHEDULED, f"the history of Job {name} cannot be read; mend its status")
+    if upstream.history_problem:
+        return Cause(
+            Reason.UPSTREAM_UNSCHEDULED,
+            f"Job {name} has no periods yet: {upstream.history_problem.message}"
+            if upstream.key[0] == job.key[0]
+            else f"Job {name} is not ready",
+        )
     if upstream.record.timetable is None:
         return Cause(Reason.UPSTREAM_UNSCHEDULED, f"Job {name} has no valid schedule, so no periods; give it one")
     try:

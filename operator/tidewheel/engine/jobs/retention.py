@@ -35,12 +35,12 @@ def is_on_record(instance: Instance) -> bool:
     """Whether all that a finished instance proves is stored elsewhere, so that it may go."""
     job = instance.job
     # The phases differ while a forced success has been decided and not stored.
-    if job.unreadable or instance.phase != instance.observed.phase:
+    if job.history_problem or instance.phase != instance.observed.phase:
+        return False
+    if job.histories.head_name and not job.history_is_stored_for(instance):
         return False
     if not instance.is_period:
         return position_is_stored(instance)
-    if instance.recorded is None or not job.recorder.is_stored(instance.recorded[1]):
-        return False
     return not any(each.has_marked(instance) and each.is_outstanding(instance.plan_time) for each in job.backfills)
 
 
@@ -59,7 +59,7 @@ class _NeededOutputs:
 
     def _add(self, job: Job, dependant: Job) -> None:
         record, timetable = dependant.record, dependant.record.timetable
-        if dependant.unreadable:
+        if dependant.history_problem:
             self._all_from = EARLIEST
         if timetable is None or dependant.spec is None:
             return

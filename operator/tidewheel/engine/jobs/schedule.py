@@ -1,40 +1,26 @@
 """A Job's schedule: following its edits, and recording its periods as they fall due."""
 
 from tidewheel.api.base import Invalid
-from tidewheel.api.reasons import Cause, Reason
+from tidewheel.engine.model.history import AppliedSchedule
 from tidewheel.engine.model.job import Job
-from tidewheel.engine.model.recorder import AppliedSchedule
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
-from tidewheel.engine.writes.events import emit_event
-from tidewheel.periods.calendar import WorkCalendar
 from tidewheel.periods.clock import local_date
-from tidewheel.periods.history import CalendarLookup
 from tidewheel.periods.record import Outcome
 from tidewheel.periods.timetable import PeriodClass, Timetable, recurrence_of, timetable
-from tidewheel.ports.requests import JOBS
 
 _STILL_ON_TIME = 300  # for catchUp: None
 
 
 def reconcile_schedule(state: State, job: Job) -> None:
-    if job.exists and (upcoming := _record_due_periods(state, job, state.now)) is not None:
+    if job.exists and not job.history_problem and (upcoming := _record_due_periods(state, job, state.now)) is not None:
         state.requeue(Stage.SCHEDULE, job, at=upcoming)
     job.requeue_upkeep()
-
-
-def calendar_lookup(state: State, job: Job) -> CalendarLookup:
-    def lookup(name: str) -> WorkCalendar | None:
-        calendar = state.calendars.get((job.key[0], name))
-        return calendar.days if calendar else None
-
-    return lookup
 
 
 def apply_schedule(state: State, job: Job) -> None:
     """Periods that fell due under the old schedule are recorded first, so an edit loses none."""
     recorder, spec = job.recorder, job.spec
-    recorder.use_calendars(calendar_lookup(state, job))
     if spec is None:
         return
     if recorder.schedule and recorder.schedule.suspended != spec.suspend:
@@ -49,26 +35,28 @@ def apply_schedule(state: State, job: Job) -> None:
     if recorder.schedule and recorder.schedule.recurrence != recurrence and not recorder.plan_times_unknown:
         _record_due_periods(state, job, state.now)
         recorder.end_schedule(state.now)
-        _record_lost_date(state, job, edited)
+        _record_moved_date(job, edited)
     recorder.apply_schedule(AppliedSchedule(recurrence, spec.suspend), edited)
+    for plan_time in job.record.moved_into_the_past():
+        assert edited is not None
+        _record_as_due(job, plan_time, edited)
 
 
-def _record_lost_date(state: State, job: Job, edited: Timetable | None) -> None:
-    """Moving today's period into the past runs nothing by surprise, but must not lose the date in silence."""
+def _record_moved_date(job: Job, edited: Timetable | None) -> None:
+    """An edit that moves today's period from a time to come to one that has passed must not lose the date."""
     record, old = job.record, job.record.timetable
-    if job.meta is None or old is None or edited is None:
-        return
-    if min(old.period_class, edited.period_class) < PeriodClass.DAY:
+    if old is None or edited is None or min(old.period_class, edited.period_class) < PeriodClass.DAY:
         return
     coming, passed = record.after(record.through), edited.before(record.through + 1)
-    if coming is None or passed is None or passed <= record.created:
+    if coming is None or passed is None or record.stored(passed, passed):
         return
-    if local_date(coming, old.zone) == local_date(passed, edited.zone) and record.at(passed) is None:
-        job.recorder.set_outcome(passed, Outcome.MISSED, edited)
-        message = (
-            f"the edit moved {job.period_name(passed, edited)} into the past, so it is Missed; rerun or backfill it"
-        )
-        emit_event(state, JOBS, job.key, job.meta.uid, Cause(Reason.PERIOD_MISSED, message), message)
+    if local_date(coming, old.zone) == local_date(passed, edited.zone):
+        _record_as_due(job, passed, edited)
+
+
+def _record_as_due(job: Job, plan_time: int, own: Timetable) -> None:
+    suspended = job.spec is not None and job.spec.suspend
+    job.recorder.set_outcome(plan_time, Outcome.MISSED if suspended else Outcome.PENDING, own)
 
 
 def _record_due_periods(state: State, job: Job, now: float) -> int | None:

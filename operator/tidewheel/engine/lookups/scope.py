@@ -56,6 +56,7 @@ def _scope(
     }
     if run.spec.event:
         names["event"] = event_names(run.spec.event)
+    lost = frozenset(use["job"] for use in upstreams if use.get("outputsLost"))
     schedule = timetable or job.record.timetable
     previous = schedule.previous(run.plan_time) if schedule else run.plan_time
-    return Scope(run.plan_time, previous, timetable.zone if timetable else definition.zone, job.days, names)
+    return Scope(run.plan_time, previous, timetable.zone if timetable else definition.zone, job.days, names, lost)

@@ -10,7 +10,7 @@ ENDINGS = {
     Outcome.CANCELED: "was canceled",
     Outcome.SKIPPED: "was skipped",
     Outcome.MISSED: "was missed",
-    Outcome.UNKNOWN: "is too old for the history to tell",
+    Outcome.UNKNOWN: "has an unknown outcome",
 }
 
 

@@ -1,5 +1,6 @@
 """The upstream periods that a run waits for, and the record of those that it uses."""
 
+from dataclasses import replace
 from itertools import islice
 
 from tidewheel.api.base import Json
@@ -11,9 +12,11 @@ from tidewheel.engine.lookups.candidate import Candidate, UpstreamMatch
 from tidewheel.engine.lookups.survey import survey
 from tidewheel.engine.model.instance import Instance
 from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.run_log import matched_upstreams, merged_outputs
 from tidewheel.periods.clock import local_text
-from tidewheel.periods.record import Outcome
-from tidewheel.periods.windows import match
+from tidewheel.periods.history import Detail
+from tidewheel.periods.record import Outcome, Segment
+from tidewheel.periods.windows import Match, match
 
 _RUNS_RECORDED = 24
 
@@ -35,10 +38,29 @@ def upstreams_used(run: Candidate) -> list[UpstreamUse]:
 def _match(run: Candidate, dependency: Dependency, upstream: Job) -> UpstreamMatch:
     assert run.timetable is not None
     window = match(dependency, run.timetable, run.plan_time, upstream.record)
+    if run.spec.run > 1:
+        window = _as_matched_before(run, upstream, window)
     ignored = run.spec.ignore_dependencies or (run.backfill_spec and run.backfill_spec.ignore_dependencies)
     if ignored or window.first is None or window.last is None:
         return UpstreamMatch(dependency, upstream, window)
     return UpstreamMatch(dependency, upstream, window, survey(upstream, window.first, window.last))
+
+
+def _as_matched_before(run: Candidate, upstream: Job, window: Match) -> Match:
+    """An edit of the upstream's schedule may have added later periods to the window. A rerun does not wait for them."""
+    earlier = run.instance.status.get("earlierUpstreams") if run.instance else None
+    if earlier:
+        matched = matched_upstreams(earlier, run.job.key[0])
+    else:
+        matched = (run.job.recorder.contents.runs.last_of_period(run.plan_time) or {}).get("upstreams", [])
+    name = "/".join(upstream.key)
+    last = max((t for key, t in matched if key == name and window.lo <= t <= window.hi), default=None)
+    if last is None or window.first is None or window.last is None or last >= window.last:
+        return window
+    then, now = upstream.record.at(last), upstream.record.at(window.last)
+    if then is None or now is None or then.timetable.recurrence == now.timetable.recurrence:
+        return window
+    return replace(window, first=min(window.first, last), last=last)
 
 
 def _use(run: Candidate, found: UpstreamMatch) -> UpstreamUse:
@@ -58,9 +80,21 @@ def _use(run: Candidate, found: UpstreamMatch) -> UpstreamUse:
     existing = (upstream.periods[t] for t in times if first <= t <= period.first and t in upstream.periods)
     if runs := list(islice(existing, _RUNS_RECORDED)):
         use["runs"] = [{"instance": used.name, "run": used.spec.run} for used in reversed(runs)]
-    if instance and upstream.name in run.compiled.reads_upstreams and (outputs := _outputs(instance)) is not None:
-        use["outputs"] = outputs
+    if upstream.name in run.compiled.reads_upstreams:
+        use.update(_outputs_of_period(upstream, period, instance))
     return use
+
+
+def _outputs_of_period(job: Job, period: Segment, instance: Instance | None) -> UpstreamUse:
+    if instance and (outputs := _outputs(instance)) is not None:
+        return {"outputs": outputs}
+    ran = period.outcome in (Outcome.SUCCEEDED, Outcome.FAILED) and period.facts.detail is Detail.NONE
+    if not ran or period.virtual or (instance and (instance.is_open or not instance.observed.not_run)):
+        return {}
+    if not period.facts.has_outputs:
+        return {"outputs": {}}
+    logged = job.recorder.contents.runs.last_of_period(period.first)
+    return {"outputs": logged["outputs"]} if logged and "outputs" in logged else {"outputsLost": True}
 
 
 def _outputs(instance: Instance) -> Json | None:
@@ -73,5 +107,4 @@ def _outputs(instance: Instance) -> Json | None:
         return None
     if instance.observed.outcome not in (Outcome.SUCCEEDED, Outcome.FAILED):
         return None
-    nodes = sorted(status.get("nodes", {}).items(), key=lambda item: (item[1].get("finishedAt", ""), item[0]))
-    return {name: value for _, node in nodes for name, value in node.get("outputs", {}).items()}
+    return merged_outputs(status)

@@ -35,6 +35,9 @@ class Claim(NamedTuple):
     live: bool = False  # the Backfill found it waiting, and only counts it
     all_nodes: bool = False
     replaced: dict[str, str | None] | None = None  # the merge patch that takes the Backfill's parameters back
+    force: bool = False  # this run is to be marked as succeeded
+    by: str | None = None
+    note: str | None = None
 
     @classmethod
     def parse(cls, annotation: str | None) -> Claim | None:
@@ -77,12 +80,13 @@ class Backfill:
     unfinished: dict[BackfillJobProgress, None] = field(default_factory=dict)
     plan_is_stored: bool = False
     reported_reason: str | None = None  # of its last warning Event
+    is_restored: bool = False  # its Jobs' histories know it from before a restore
     gone: bool = False
 
     @property
     def is_stopping(self) -> bool:
         spec, failed = self.spec, (self.status or {}).get("failed", 0)
-        return self.gone or spec is None or spec.cancel or (spec.stop_on_failure and failed > 0)
+        return self.gone or self.is_restored or spec is None or spec.cancel or (spec.stop_on_failure and failed > 0)
 
     @property
     def is_claiming(self) -> bool:
@@ -105,6 +109,7 @@ class BackfillJobProgress:
     concurrency: Semaphore
     claimed: dict[int, Instance] = field(default_factory=dict)
     unstored: set[int] = field(default_factory=set)  # counted, but not yet in the stored status
+    forced_in: int = 0  # the version of the history that has the periods that it has forced
 
     def is_outstanding(self, plan_time: int) -> bool:
         """Whether a restart would still find this period to do."""
@@ -135,7 +140,7 @@ class BackfillJobProgress:
     def on_stored(self) -> None:
         """Wakes whatever waits for this progress to be stored."""
         self.job.requeue_upkeep()
-        self.job.wake_status_waiters()
+        self.job.wake_history_waiters()
         self.job.wake_backfills()
 
     def wake(self) -> None:

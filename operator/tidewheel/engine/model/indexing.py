@@ -6,9 +6,10 @@ from tidewheel.api.instance import Phase
 from tidewheel.engine.model.identity import plan_time_of, precedence, timetable_if_period
 from tidewheel.engine.model.instance import Instance, Removal
 from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.results import record_result
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
-from tidewheel.periods.clock import EARLIEST, LATEST
+from tidewheel.periods.history import PeriodFacts
 from tidewheel.periods.record import Outcome
 
 
@@ -30,10 +31,26 @@ def index_instance(state: State, instance: Instance) -> None:
         job.requeue_upstream_upkeep()
     if instance.is_period:
         _index_period(instance)
+    if (
+        instance.observed.outcome
+        and instance.recorded_in is None
+        and job.histories.head_name
+        and not instance.is_orphaned
+    ):
+        if record_result(instance):
+            job.wake_backfills()
     index_in_stream(instance)
     _index_for_pruning(instance)
     settled = not instance.is_open and instance.observed.generation == instance.meta.generation
-    if not settled or _is_ahead_of_time(instance) or instance.active or instance.meta.deleted or instance.is_discarded:
+    if (
+        not settled
+        or instance.is_orphaned
+        or instance.observed.not_run
+        or _is_ahead_of_time(instance)
+        or instance.active
+        or instance.meta.deleted
+        or instance.is_discarded
+    ):
         instance.wake()
     for attempt in instance.active.attempts.values() if instance.active else ():
         if attempt.result or attempt.stop_requested:
@@ -49,7 +66,7 @@ def reindex_instances(state: State, job: Job, *, reloaded: bool) -> None:
         early = _is_ahead_of_time(instance)
         if reloaded or early or instance in job.open or instance.is_from_stream:
             instance.identified = False
-            instance.recorded = None if reloaded or early else instance.recorded
+            instance.recorded_in = None if (reloaded and not instance.is_orphaned) or early else instance.recorded_in
             state.requeue(Stage.INSTANCE_INDEX, instance)
 
 
@@ -66,12 +83,12 @@ def remove_instance(state: State, instance: Instance) -> None:
     # If someone has taken the finalizer off, deleting a due instance cancels it all the same.
     unended = instance.observed.outcome is None and not (instance.is_discarded or instance.is_orphaned)
     if unended and instance.timetable and instance.timetable.due(plan_time) <= (instance.meta.deleted or state.now):
-        job.recorder.set_outcome(plan_time, Outcome.CANCELED, instance.timetable)
+        job.recorder.set_outcome(plan_time, Outcome.CANCELED, instance.timetable, PeriodFacts(instance.spec.run))
     instance.removal = Removal.GONE
     _unindex_period(instance)
     index_in_stream(instance)
     _index_for_pruning(instance)
-    for index in (job.instances, job.open, job.awaiting_status):
+    for index in (job.instances, job.open, job.awaiting_history):
         index.pop(instance, None)
     if active := instance.active:
         active.subscriptions.cancel(instance)
@@ -127,6 +144,8 @@ def _identify(state: State, instance: Instance) -> None:
             state.requeue(Stage.INSTANCE_INDEX, other)
     if timetable is None or plan_time != instance.plan_time:
         _unindex_period(instance)
+    if timetable and not instance.timetable:
+        instance.recorded_in = None
     instance.plan_time, instance.timetable, instance.identified = plan_time, timetable, True
     if timetable:
         job.periods[plan_time] = instance
@@ -135,19 +154,12 @@ def _identify(state: State, instance: Instance) -> None:
 
 
 def _index_period(instance: Instance) -> None:
-    job, plan_time, outcome = instance.job, instance.plan_time, instance.observed.outcome
-    assert instance.timetable is not None
+    job, plan_time = instance.job, instance.plan_time
     changed = instance.is_open != (plan_time in job.open_periods)
     if instance.is_open:
         job.open_periods[plan_time] = instance
     else:
         job.open_periods.pop(plan_time, None)
-    if outcome and (instance.recorded is None or instance.recorded[0] is not outcome):
-        if job.record.at(plan_time) is None:
-            # A period from before `start` enters windows whose waiters have not subscribed to its time.
-            job.recorder.dependants.wake(EARLIEST, LATEST)
-        changed |= job.recorder.set_outcome(plan_time, outcome, instance.timetable)
-        instance.recorded = outcome, job.record.version
     if changed:
         _wake_readers(job, plan_time)
     for progress in job.backfills:
@@ -163,7 +175,7 @@ def _unindex_period(instance: Instance) -> None:
         job.open_periods.pop(plan_time, None)
         job.needing_backfill.discard(plan_time)
         _wake_readers(job, plan_time)
-    instance.timetable = instance.recorded = None
+    instance.timetable = None
 
 
 def _wake_readers(job: Job, plan_time: int) -> None:

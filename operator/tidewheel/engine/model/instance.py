@@ -21,6 +21,7 @@ from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.runtime.semaphore import Semaphore
 from tidewheel.engine.runtime.stored_status import StoredStatus
 from tidewheel.engine.runtime.waiters import Subscriptions
+from tidewheel.periods.history import Detail
 from tidewheel.periods.record import Outcome
 from tidewheel.periods.timetable import Timetable
 from tidewheel.ports.metadata import Meta
@@ -37,7 +38,7 @@ class Removal(Enum):
     """How far an instance is on its way out."""
 
     NONE = auto()
-    WAITING = auto()  # it is to go without having run, once its Job's status is stored; it gets no status meanwhile
+    WAITING = auto()  # it is to go once its Job's history is stored, and gets no status meanwhile
     RELEASING = auto()  # someone else deletes it, and only our finalizer has to go
     RELEASED = auto()
     DELETING = auto()  # pruned or withdrawn: we delete it, with no effect on the record
@@ -65,27 +66,47 @@ class ObservedStatus(NamedTuple):
     started: bool = False
     finished_at: int = 0
     outcome: Outcome | None = None
+    detail: Detail = Detail.NONE
+    has_outputs: bool = False
+    not_run: bool = False
+    is_foreign: bool = False  # it was written for another object, so this instance is a restored copy
 
     @classmethod
-    def of(cls, status: InstanceStatus) -> ObservedStatus:
+    def of(cls, status: InstanceStatus, uid: str) -> ObservedStatus:
         phase = _PHASES.get(status.get("phase", ""), Phase.SCHEDULED)
         finished = phase in FINISHED
         return cls(
             phase,
-            intern(status.get("reason", "")),
+            intern(str(status.get("reason", ""))),
             status.get("run", 0),
             -1 if internal_error(status) else status.get("observedGeneration", -1),
             has_started(status),
             parse_time(status["finishedAt"]) if finished and "finishedAt" in status else 0,
             _outcome(status) if finished else None,
+            _detail(status) if finished else Detail.NONE,
+            finished and has_started(status) and any("outputs" in node for node in status.get("nodes", {}).values()),
+            status.get("notRun", False),
+            status.get("uid", uid) != uid,
         )
 
 
 def _outcome(status: InstanceStatus) -> Outcome:
     reason = status.get("reason")
+    if status.get("restored"):
+        return Outcome.UNKNOWN
     if reason == Reason.DRY_RUN and status.get("decidedBy") == BY_MODE:
         return Outcome.DRY_RUN
     return Outcome(reason if reason in (Reason.MISSED, Reason.UNKNOWN) else status["phase"])
+
+
+def _detail(status: InstanceStatus) -> Detail:
+    if status.get("restored"):
+        return Detail.RESTORED
+    if status.get("reason") == Reason.JOB_DELETED:
+        return Detail.INTERRUPTED
+    if status.get("reason") == Reason.DRY_RUN:
+        return Detail.NONE if status.get("decidedBy") == BY_MODE else Detail.DRY
+    return Detail.FORCED if status.get("reason") == Reason.FORCED else Detail.NONE
 
 
 @dataclass(slots=True, eq=False)
@@ -145,12 +166,13 @@ class Instance:
     applied: frozenset[str] = frozenset()  # the steering that came from an apply
     prepared_run: int = 1
     seen_as: str | None = None
+    rerun_request: tuple[str | None, str | None] | None = None  # who asked for the present run, and their note
 
     # Set by indexing.py.
     plan_time: int = 0
     identified: bool = False
     timetable: Timetable | None = None  # set if this instance is its period
-    recorded: tuple[Outcome, int] | None = None  # its outcome, and the version of the record that has it
+    recorded_in: int | None = None  # the version of the history that has its result
     prune_key: tuple[int, int] | None = None
 
     removal: Removal = Removal.NONE
@@ -203,7 +225,27 @@ class Instance:
 
     @property
     def is_open(self) -> bool:
-        return self.observed.phase not in FINISHED or self.wants_next_run
+        phase = self.observed.phase
+        return phase not in FINISHED or self.wants_next_run or (phase != Phase.SUCCEEDED and self.is_forced_by_backfill)
+
+    @property
+    def is_forced_by_backfill(self) -> bool:
+        return self.claim is not None and self.claim.force and self.claim.run == self.spec.run
+
+    @property
+    def is_copy(self) -> bool:
+        """Its status has come from a backup, or from an etcd snapshot that someone has marked as restored."""
+        status = self.status
+        # Both flags are there only if a status was patched over one of ours.
+        if status.get("uid", self.meta.uid) != self.meta.uid or (has_started(status) and "notRun" in status):
+            return True
+        if "uid" not in status and self.observed.run:  # version 0.1.0 wrote no UID
+            if self.seen_as not in (None, self.meta.uid) or (self.origin is not None and self.owner_uid is None):
+                return True
+        restored_at = self.job.recorder.contents.snapshot_restored_at
+        if restored_at is None or self.due_time > restored_at:
+            return False
+        return (parse_time(status["requestedAt"]) if "requestedAt" in status else self.meta.created) < restored_at
 
     @property
     def status(self) -> InstanceStatus:

@@ -10,11 +10,12 @@ from sortedcontainers import SortedDict, SortedKeyList, SortedSet
 
 from tidewheel.api import labels
 from tidewheel.api.instance import InstanceSpec
-from tidewheel.api.job import JobSpec
+from tidewheel.api.job import RUNS_KEPT, JobSpec
 from tidewheel.api.reasons import Cause
 from tidewheel.api.status import Condition
 from tidewheel.engine.model.calendar import Calendar
 from tidewheel.engine.model.compiled_job import CompiledJob
+from tidewheel.engine.model.history import JobHistories
 from tidewheel.engine.model.recorder import Recorder
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.stream import StreamState
@@ -84,9 +85,10 @@ class Job:
     suspend_set_at: int | None = None
     stored: StoredStatus = field(default_factory=StoredStatus)
 
-    # Set by the files in jobs/ and triggers/.
+    # Set by the files in jobs/, history/ and triggers/.
     loaded_uid: str | None = None  # of the Job whose stored status was loaded
-    unreadable: Cause | None = None  # why that status could not be loaded; it is then left as it is
+    history_problem: Cause | None = None  # why its history cannot be used; nothing then starts or is pruned
+    histories: JobHistories = field(default_factory=JobHistories)
     problem: Cause | None = None  # why it is not ready
     instance_refusal: Cause | None = None  # of the last instance that it tried to create
     recorder: Recorder = field(default_factory=Recorder)
@@ -102,6 +104,8 @@ class Job:
     upstreams: list[Job] = field(default_factory=list)  # one for each dependency
     dependants: dict[Job, None] = field(default_factory=dict)
     cycle: tuple[Job, ...] = ()
+    predecessors: tuple[Job, ...] = ()  # the Jobs whose history it may take over
+    successors: tuple[Job, ...] = ()
 
     # Set by indexing.py.
     instances: dict[Instance, None] = field(default_factory=dict)
@@ -111,7 +115,7 @@ class Job:
     prunable: dict[bool, SortedKeyList[Instance, tuple[int, int]]] = field(default_factory=dict)  # by success
 
     # Set by the methods of this and its Backfills.
-    awaiting_status: dict[Instance, None] = field(default_factory=dict)
+    awaiting_history: dict[Instance, None] = field(default_factory=dict)
     needing_backfill: set[int] = field(default_factory=set)  # held by periods from before an upstream's creation
     backfills: list[BackfillJobProgress] = field(default_factory=list)  # the unfinished ones, oldest first
 
@@ -145,6 +149,14 @@ class Job:
             self._default_instance_spec = InstanceSpec.model_validate({"job": self.name})
         return self._default_instance_spec
 
+    @property
+    def runs_kept(self) -> int:
+        """A Job that is deleted, or whose spec cannot be read, loses none of its runs."""
+        return self.spec.retention.runs if self.spec else max(RUNS_KEPT, len(self.recorder.contents.runs.runs()))
+
+    def history_is_stored_for(self, instance: Instance) -> bool:
+        return instance.recorded_in is not None and self.recorder.is_stored(instance.recorded_in)
+
     def period_name(self, plan_time: int, timetable: Timetable) -> str:
         """The name that a period's instance has, or would have."""
         if instance := self.periods.get(plan_time):
@@ -177,12 +189,12 @@ class Job:
             (self.needing_backfill.add if needs else self.needing_backfill.discard)(plan_time)
             self.recorder.later_periods.wake(plan_time, plan_time)
 
-    def wake_when_status_is_stored(self, instance: Instance) -> None:
-        self.awaiting_status[instance] = None
+    def wake_when_history_is_stored(self, instance: Instance) -> None:
+        self.awaiting_history[instance] = None
         self.requeue_upkeep()
 
-    def wake_status_waiters(self) -> None:
-        for instance in self.awaiting_status:
+    def wake_history_waiters(self) -> None:
+        for instance in self.awaiting_history:
             instance.wake()
 
     def wake_open_instances(self) -> None:
@@ -200,3 +212,8 @@ class Job:
         """An upstream keeps finished instances that this Job's runs need, and may now be able to prune them."""
         for upstream in self.upstreams:
             upstream.requeue_upkeep()
+
+
+def history_summary(job: Job) -> tuple[object, ...]:
+    """Changes whenever the Job's history needs storing."""
+    return job.recorder.version, job.stream and job.stream.positions.write()

@@ -24,9 +24,25 @@ def link_job(state: State, job: Job) -> None:
     job.upstreams = [state.job((d.namespace or namespace, d.job)) for d in (spec.dependencies if spec else ())]
     for upstream in job.upstreams:
         upstream.dependants[job] = None
+    _link_predecessors(state, job, spec.previous_names if spec else ())
     if job.cycle or (job.upstreams and job.dependants):
         state.unchecked_for_cycles[job] = None
         state.requeue(Stage.CYCLES, None)
+
+
+def _link_predecessors(state: State, job: Job, names: Iterable[str]) -> None:
+    """A Job that is created under an earlier name, as by a revert, takes its history back from the later one."""
+    keys = [(job.key[0], name) for name in names]
+    if job.exists and job.key in state.renamed_to:
+        keys.append(state.renamed_to[job.key])
+    linked = tuple(state.job(key) for key in dict.fromkeys(keys) if key != job.key)
+    for former in set(job.predecessors) - set(linked):
+        former.successors = tuple(each for each in former.successors if each is not job)
+        former.requeue_upkeep()
+    for former in linked:
+        if job not in former.successors:
+            former.successors += (job,)
+    job.predecessors = linked
 
 
 def find_cycles(state: State, _subject: None) -> None:

@@ -14,10 +14,11 @@ class Positions:
     stream_id: str | None = None  # None until its first answer
     done: dict[int, Intervals] = field(default_factory=dict)
     skipping_from: dict[int, int] = field(default_factory=dict)  # where a suspension began, under startFrom: Latest
+    restored: bool = False  # from a copy, so later messages may have run elsewhere
 
     @classmethod
     def read(cls, status: TriggerStatus) -> Self:
-        positions = cls(status.get("stream", ""), status.get("streamId"))
+        positions = cls(status.get("stream", ""), status.get("streamId"), restored=status.get("restored", False))
         for entry in status.get("partitions", ()):
             partition = entry["partition"]
             ahead = (map(int, text.split("-")) for text in entry.get("ahead", ()))
@@ -38,6 +39,8 @@ class Positions:
         status: TriggerStatus = {"stream": self.stream, "partitions": partitions}
         if self.stream_id is not None:
             status["streamId"] = self.stream_id
+        if self.restored:
+            status["restored"] = True
         return status
 
     @property

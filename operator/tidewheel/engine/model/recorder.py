@@ -1,31 +1,29 @@
-"""The one owner of a Job's record. Every change goes through it, and it knows which changes have been stored."""
+"""The one owner of a Job's record and runs. Every change goes through it, and it knows which have been stored."""
 
-from typing import NamedTuple, cast
+from typing import Any
 
-from tidewheel.api.base import Json
-from tidewheel.api.status import JobStatus
-from tidewheel.api.values import format_time, parse_time
+from tidewheel.api import labels
+from tidewheel.api.history import LISTED_FOR, LoggedRun
+from tidewheel.api.instance import Phase
+from tidewheel.api.reasons import Reason
+from tidewheel.engine.model.history import AppliedSchedule, Contents
 from tidewheel.engine.runtime.waiters import Waiters
-from tidewheel.periods.history import CalendarLookup
-from tidewheel.periods.record import Outcome, Record
-from tidewheel.periods.timetable import Timetable, timetable
+from tidewheel.periods.clock import EARLIEST, LATEST
+from tidewheel.periods.history import NO_FACTS, CalendarLookup, Detail, PeriodFacts
+from tidewheel.periods.record import Outcome, Record, Segment
+from tidewheel.periods.timetable import Timetable
 
-_RECORD_FIELDS = frozenset({"since", "through", "history", "pending"})
-
-
-class AppliedSchedule(NamedTuple):
-    """The part of the spec that decides which periods there are. It is stored before any instance follows it."""
-
-    recurrence: str | None
-    suspended: bool
+_TROUBLE = frozenset({Outcome.FAILED, Outcome.UNKNOWN})
+_BACKFILLS_KEPT = 100
 
 
 class Recorder:
-    __slots__ = ("_stored_schedule", "_stored_version", "dependants", "later_periods", "record", "schedule")
+    __slots__ = ("_stored_schedule", "_stored_version", "contents", "dependants", "later_periods", "record", "version")
 
     def __init__(self) -> None:
         self.record = Record(None, 0, 0)
-        self.schedule: AppliedSchedule | None = None  # None until a valid schedule, or the lack of one, is applied
+        self.contents = Contents(self.record)
+        self.version = 0  # rises with every change
         # What waits for this Job's periods: periods of other Jobs, and its own later ones.
         self.dependants = Waiters()
         self.later_periods = Waiters()
@@ -35,6 +33,10 @@ class Recorder:
     def wake_waiters(self, first: int, last: int) -> None:
         self.dependants.wake(first, last)
         self.later_periods.wake(first, last)
+
+    @property
+    def schedule(self) -> AppliedSchedule | None:
+        return self.contents.schedule
 
     @property
     def schedule_is_stored(self) -> bool:
@@ -58,54 +60,46 @@ class Recorder:
     def mark_stored(self, schedule: AppliedSchedule | None, version: int) -> None:
         self._stored_schedule, self._stored_version = schedule, version
 
-    def load(self, status: JobStatus, created: int, calendars: CalendarLookup) -> None:
-        """Starts afresh from a stored status. If that cannot be read, this raises and leaves an empty record."""
-        self.record, self.schedule = Record(None, created, created), None
-        self.mark_stored(None, 0)
-        if _RECORD_FIELDS.isdisjoint(status):
-            return
-        schedule = AppliedSchedule(status.get("recurrence"), status.get("suspended", False))
-        today = timetable(schedule.recurrence, None) if schedule.recurrence else None
-        record = Record(today, parse_time(status["since"]), parse_time(status["through"]))
-        record.load(dict(status), calendars)
-        self.record, self.schedule = record, schedule
-        self.mark_stored(schedule, record.version)
+    def load(self, contents: Contents, *, stored: bool, schedule_is_stored: bool = False) -> None:
+        self.contents, self.record = contents, contents.record
+        self.version += 1
+        self._stored_schedule = contents.schedule if stored or schedule_is_stored else None
+        self._stored_version = self.version if stored else 0
 
-    def status_fields(self) -> JobStatus:
-        record, schedule = self.record, self.schedule
-        if schedule is None:
-            return {}
-        fields: Json = {"since": format_time(record.created), "through": format_time(record.through), **record.dump()}
-        if schedule.recurrence:
-            fields["recurrence"] = schedule.recurrence
-        return cast(JobStatus, {**fields, "suspended": schedule.suspended})
+    def update(self, **fields: Any) -> None:
+        """Sets plain fields of the contents."""
+        for name, value in fields.items():
+            if getattr(self.contents, name) != value:
+                setattr(self.contents, name, value)
+                self.version += 1
 
-    def use_calendars(self, calendars: CalendarLookup) -> None:
-        was_stored = self.record.version == self._stored_version
+    def bind(self, calendars: CalendarLookup, past: Outcome) -> None:
+        self.record.past = past
         self.record.rebind(calendars)
-        if was_stored:
-            self._stored_version = self.record.version
 
     def set_suspended(self, suspended: bool) -> None:
-        self.schedule = self.schedule and self.schedule._replace(suspended=suspended)
+        self.update(schedule=self.schedule and self.schedule._replace(suspended=suspended))
 
     def end_schedule(self, now: float) -> None:
         """Prepares for another schedule. Whatever fell due under this one must have been recorded."""
         record = self.record
         self.pass_time(max(record.through, int(now)))
-        # A period that ended early shares a span with those before it, which would hide the new ones between.
+        record.applied = record.through
+        # A period that ended early would hide the new schedule's periods before it.
         early = record.after(record.through)
         while early is not None and record.remove(early):
             early = record.after(early)
 
     def apply_schedule(self, schedule: AppliedSchedule, today: Timetable | None) -> None:
-        self.schedule, self.record.timetable = schedule, today
+        self.record.timetable = today
+        self.update(schedule=schedule)
 
     def pass_time(self, through: int) -> None:
         """Moves on over time that holds no period. Before a Job's first period, all of that can be backfilled."""
         if self.record.created == self.record.through:
             self.record.created = through
         self.record.through = through
+        self.version += 1
 
     def add_due(self, first: int, first_to_run: int, last: int) -> None:
         """Records periods that have fallen due: as Missed before `first_to_run`, and as Pending from there."""
@@ -118,19 +112,100 @@ class Recorder:
             record.fill(first_to_run, last, Outcome.PENDING)
         record.through = last
 
-    def set_outcome(self, plan_time: int, outcome: Outcome, own: Timetable) -> bool:
+    def set_outcome(
+        self, plan_time: int, outcome: Outcome, own: Timetable, facts: PeriodFacts = NO_FACTS, ended_at: int = 0
+    ) -> bool:
         """Tells whether that changed anything."""
-        return self._wake_if(self.record.put(plan_time, outcome, own), plan_time)
+        if not self.record.put(plan_time, outcome, own, facts):
+            return False
+        if outcome in _TROUBLE or facts.detail is Detail.INTERRUPTED:
+            self._note_trouble(ended_at)
+        self._changed(plan_time, plan_time)
+        return True
 
     def remove(self, plan_time: int) -> bool:
         """Tells whether the period was on record."""
-        return self._wake_if(self.record.remove(plan_time), plan_time)
+        if removed := self.record.remove(plan_time):
+            self._changed(plan_time, plan_time)
+        return removed
 
     def cancel_pending(self, first: int, last: int) -> None:
         self.record.replace(first, last, Outcome.PENDING, Outcome.CANCELED)
+        self._changed(first, last)
+
+    def force(self, periods: Segment) -> None:
+        self.record.overwrite(periods.as_spans(Outcome.SUCCEEDED, PeriodFacts(periods.facts.runs, Detail.FORCED)))
+        self._changed(periods.first, periods.last)
+
+    def log_run(self, run: LoggedRun, most: int) -> None:
+        self.contents.runs.add(run, most)
+        if run["phase"] == Phase.FAILED or run["reason"] == Reason.JOB_DELETED:
+            self._note_trouble(run["finishedAt"])
+        self.version += 1
+
+    def add_backfill(self, name: str) -> None:
+        if (digest := labels.digest(name)) not in self.contents.backfills:
+            self.update(backfills=(*self.contents.backfills, digest)[-_BACKFILLS_KEPT:])
+
+    def remove_backfill(self, name: str) -> None:
+        digest, contents = labels.digest(name), self.contents
+        self.update(
+            backfills=tuple(each for each in contents.backfills if each != digest),
+            restored_backfills=tuple(each for each in contents.restored_backfills if each != digest),
+        )
+
+    def is_restored_backfill(self, name: str) -> bool:
+        return bool(self.contents.restored_backfills) and labels.digest(name) in self.contents.restored_backfills
+
+    def record_gap(self, until: int, outcome: Outcome, detail: Detail, now: float) -> None:
+        """Gives this outcome to the periods that are pending, and to all up to `until` that are not on record."""
+        first = _fill_gap(self.record, until, outcome, detail)
+        self.version += 1
+        if first is not None:
+            self._note_gap(first, now)
+
+    def merge_earlier(self, other: Contents, most_runs: int, now: float) -> None:
+        """Takes in the history of the same Job from before a restore, or of the Job that it replaces."""
+        record, theirs, contents = self.record, other.record, self.contents
+        if other.restored_at is not None:
+            first = _fill_gap(theirs, record.created, Outcome.UNKNOWN, Detail.RESTORED)
+            self.update(restored_backfills=tuple({*contents.restored_backfills, *other.backfills}))
+        elif theirs.through < record.created:
+            first = _fill_gap(theirs, record.created, Outcome.MISSED, Detail.JOB_ABSENT)
+        else:
+            first = None
+        if first is not None and first <= record.created:
+            self._note_gap(first, now)
+        record.add_missing(
+            [*theirs.stored(EARLIEST, record.created), *theirs.stored(record.through + 1, theirs.through)]
+        )
+        record.created, record.through = min(record.created, theirs.created), max(record.through, theirs.through)
+        contents.runs.merge(other.runs, most_runs)
+        self.update(previous_names=tuple(dict.fromkeys((*contents.previous_names, *other.previous_names))))
+        self._note_trouble(other.troubled_at or 0)
+        self.version += 1
+
+    def _note_gap(self, first: int, now: float) -> None:
+        contents = self.contents
+        is_still_listed = contents.gap_from is not None and now - (contents.gap_recorded_at or 0) < LISTED_FOR
+        self.update(
+            gap_from=min(first, contents.gap_from or first) if is_still_listed else first, gap_recorded_at=int(now)
+        )
+        self._note_trouble(int(now))
+
+    def _note_trouble(self, time: int) -> None:
+        self.update(troubled_at=max(time, self.contents.troubled_at or 0) or None)
+
+    def _changed(self, first: int, last: int) -> None:
+        self.version += 1
         self.wake_waiters(first, last)
 
-    def _wake_if(self, changed: bool, plan_time: int) -> bool:
-        if changed:
-            self.wake_waiters(plan_time, plan_time)
-        return changed
+
+def _fill_gap(record: Record, until: int, outcome: Outcome, detail: Detail) -> int | None:
+    """Returns the first period that it changed."""
+    facts, pending = PeriodFacts(detail=detail), next(record.spans_with(Outcome.PENDING), None)
+    first = record.after(record.through)
+    record.replace(EARLIEST, LATEST, Outcome.PENDING, outcome, facts)
+    filled = record.fill(record.through + 1, until, outcome, facts)
+    record.through = max(record.through, until) if filled or record.created != record.through else record.through
+    return pending.first if pending else first if filled else None

@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol, overload
 from tidewheel.engine.model.attempt import Attempt
 from tidewheel.engine.model.backfill import Backfill, BackfillJobProgress
 from tidewheel.engine.model.calendar import Calendar
+from tidewheel.engine.model.history import HistoryObject
 from tidewheel.engine.model.instance import Instance
 from tidewheel.engine.model.job import Job
 from tidewheel.engine.model.monitor import Monitor
@@ -17,11 +18,13 @@ from tidewheel.engine.model.task_group import TaskGroup
 from tidewheel.engine.runtime.semaphore import Semaphore
 from tidewheel.engine.runtime.work_queue import WorkQueue
 from tidewheel.engine.runtime.write_queue import Build, WriteQueue
+from tidewheel.periods.record import Outcome
 from tidewheel.ports.connectors import ConnectorRequest
 from tidewheel.ports.requests import (
     BACKFILLS,
     BATCH_JOBS,
     CALENDARS,
+    HISTORIES,
     INSTANCES,
     JOBS,
     PODS,
@@ -42,6 +45,7 @@ _BackfillStage = Literal[Stage.BACKFILL_SPEC, Stage.BACKFILL]
 @dataclass(frozen=True)
 class EngineSettings:
     expire_after: int | None = 60 * 86400
+    past: Outcome = Outcome.MISSED  # of the periods before a new Job; `simulate` supposes that they have succeeded
 
 
 class _Requeue(Protocol):
@@ -84,6 +88,7 @@ class State:
         self.calendars: dict[Key, Calendar] = {}
         self.groups: dict[Key, TaskGroup] = {}
         self.backfills: dict[Key, Backfill] = {}
+        self.histories: dict[Key, HistoryObject] = {}
         self.objects: dict[Resource, dict[Key, Any]] = {
             JOBS: self.jobs,
             INSTANCES: self.instances,
@@ -92,9 +97,11 @@ class State:
             CALENDARS: self.calendars,
             TASK_GROUPS: self.groups,
             BACKFILLS: self.backfills,
+            HISTORIES: self.histories,
         }
         self.pollers = ObjectPollers(self.work_queue)
         self.unchecked_for_cycles: dict[Job, None] = {}
+        self.renamed_to: dict[Key, Key] = {}  # a Job's earlier name, and the Job that has its history
         self.name_waiters: dict[Key, Job] = {}  # Jobs that wait for an instance's name to come free
         self.job_waiters: dict[Job, dict[Backfill, None]] = {}  # Backfills that wait for a Job to be ready
 

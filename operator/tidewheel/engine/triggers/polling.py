@@ -15,6 +15,11 @@ from tidewheel.ports.connectors import Message, PollRequest, PollResult, StreamS
 from tidewheel.ports.requests import JOBS
 
 _PAUSE_AFTER_ERROR = 5
+_RESTORED = Cause(
+    Reason.RESTORED,
+    "its positions were restored from a copy, so later messages may have run elsewhere; suspend the Job and resume it "
+    "to run them, or set startFrom: Latest first to pass over them",
+)
 
 
 def stream_source(job: Job, trigger: Trigger) -> StreamSource:
@@ -94,6 +99,8 @@ def _take_result(stream: StreamState, result: PollResult, starts: dict[int, int]
     for partition, extent in result.extents.items():
         if partition not in positions.done or skipping:
             positions.add(partition, -1, extent.earliest - 1)
+        if skipping and positions.restored:
+            positions.add(partition, -1, extent.end - 1)
         if skipping:
             positions.add(partition, positions.skipping_from.setdefault(partition, extent.end), extent.end - 1)
         position = positions.position(partition, stream.fetched.get(partition, 0))
@@ -106,6 +113,9 @@ def _take_result(stream: StreamState, result: PollResult, starts: dict[int, int]
             stream.has_more = True
     if not skipping:
         positions.skipping_from.clear()
+    positions.restored &= any(positions.left(partition, extent.end) for partition, extent in result.extents.items())
+    if positions.restored:
+        stream.problem = stream.problem or _RESTORED
     stream.has_more &= stream.problem is None
     stream.ends = {partition: extent.end for partition, extent in result.extents.items()}
 

@@ -5,7 +5,6 @@ An offset is done once its instance has a stored status, and that instance stays
 
 from tidewheel.api import labels
 from tidewheel.api.base import Json
-from tidewheel.api.status import TriggerStatus
 from tidewheel.api.values import format_time
 from tidewheel.engine.model.job import Job
 from tidewheel.engine.model.messages import event_of
@@ -20,18 +19,35 @@ from tidewheel.ports.connectors import CloseStreamRequest, Message, StreamSource
 from tidewheel.ports.requests import Priority, Request
 
 
-def apply_trigger(state: State, job: Job, *, reloaded: bool) -> None:
-    """Follows an edit of the Job."""
-    usable = job.exists and not job.unreadable
-    trigger = job.spec.trigger if job.spec and usable else None
-    if job.stream and (reloaded or (job.spec and trigger is None)):
-        job.stream = None
+def apply_stored_positions(state: State, job: Job) -> None:
+    """For a history that has just been loaded. From here on the positions are in `job.stream`."""
+    stored = job.recorder.contents.stream
+    _replace_stream(state, job, StreamState(Positions.read(stored), Positions.read(stored)) if stored else None)
+    job.recorder.contents.stream = None
+
+
+def hold_restored_stream(job: Job) -> None:
+    if job.stream:
+        job.stream.positions.restored = True
+    if stored := job.recorder.contents.stream:
+        stored["restored"] = True
+
+
+def _replace_stream(state: State, job: Job, stream: StreamState | None) -> None:
+    if job.stream:
         state.connector_requests.append(CloseStreamRequest(job.key))
-    # A Job whose spec cannot be read keeps its positions, since it may well have a trigger.
-    if job.stream is None and usable and (trigger or job.spec is None):
-        stored: TriggerStatus = job.stored.read().get("trigger", {}) if reloaded else {}
-        if trigger or stored:
-            job.stream = StreamState(Positions.read(stored), Positions.read(stored))
+    job.stream = stream
+
+
+def apply_trigger(state: State, job: Job, *, is_another_job: bool) -> None:
+    """Follows an edit of the Job. One that is deleted, or whose spec cannot be read, keeps its positions."""
+    trigger = job.spec.trigger if job.spec and job.exists and not job.history_problem else None
+    if job.stream and job.exists and job.spec and job.spec.trigger is None:
+        _replace_stream(state, job, None)
+    elif job.stream and is_another_job and (job.stream.polling or job.stream.ends or job.stream.problem):
+        _replace_stream(state, job, StreamState(job.stream.positions, job.stream.stored))
+    elif job.stream is None and trigger:
+        job.stream = StreamState(Positions(), Positions())
     if job.stream and job.spec and trigger:
         source = stream_source(job, trigger)
         if job.stream.positions.stream != (name := f"{source.kind}:{source.stream}"):
@@ -40,6 +56,8 @@ def apply_trigger(state: State, job: Job, *, reloaded: bool) -> None:
         if job.stream.suspended and not job.spec.suspend:
             job.stream.resumed_at = state.now
         job.stream.suspended = job.spec.suspend
+        # Suspending it is how a person lets the messages since a restored copy run. Polling passes over them.
+        job.stream.positions.restored &= not (job.spec.suspend and trigger.start_from != "Latest")
 
 
 def reconcile_stream(state: State, job: Job) -> None:
@@ -47,7 +65,13 @@ def reconcile_stream(state: State, job: Job) -> None:
     if stream is None or spec is None or spec.trigger is None:
         return
     # Until a first position is stored, a restart would choose another, and pass over what came between.
-    held = spec.suspend or job.problem or holding_instance(job) or stream.stored.stream_id != stream.positions.stream_id
+    held = (
+        spec.suspend
+        or job.problem
+        or stream.positions.restored
+        or holding_instance(job)
+        or stream.stored.stream_id != stream.positions.stream_id
+    )
     room = 0 if held else spec.concurrency - sum(instance.is_from_stream for instance in job.open)
     for message in list(stream.pending.values())[: max(room, 0)]:
         _create_instance(state, job, stream, message, stream_source(job, spec.trigger))

@@ -53,7 +53,10 @@ def _holding(job: Job) -> dict[str, str]:
 
 def _state(job: Job, stream: StreamState) -> tuple[str, Cause]:
     if stream.problem:
-        return "Stalled" if stream.problem.reason == Reason.POSITION_LOST else "Failing", stream.problem
+        return "Stalled" if stream.problem.reason in (
+            Reason.POSITION_LOST,
+            Reason.RESTORED,
+        ) else "Failing", stream.problem
     if job.spec and job.spec.suspend:
         return "Suspended", Cause(Reason.SUSPENDED, "suspended: it takes no messages")
     if failed := holding_instance(job):

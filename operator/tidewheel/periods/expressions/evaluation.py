@@ -69,5 +69,8 @@ class Evaluation:
     def _absent_outputs(self, holder: Any) -> Missing | None:
         for job, upstream in self.scope.names.get("upstream", {}).items():
             if upstream is holder:
+                if job in self.scope.lost_outputs:
+                    # Raised at once, since `default` must cover only what was never written.
+                    raise OutputsAbsent(f"the outputs of {job} are no longer kept", job)
                 return Missing(lambda: OutputsAbsent(f"the outputs of {job} are absent", job))  # noqa: B023
         return None

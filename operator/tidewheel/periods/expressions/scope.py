@@ -24,7 +24,7 @@ class ExpressionError(Exception):
 
 
 class OutputsAbsent(ExpressionError):
-    """The expression needs the outputs of an upstream period that was dry, forced or pruned."""
+    """The expression needs the outputs of an upstream period that was dry or forced, or whose outputs are lost."""
 
     def __init__(self, message: str, job: str) -> None:
         super().__init__(message)
@@ -38,6 +38,7 @@ class Scope:
     zone: ZoneInfo
     calendar: WorkCalendar | None = None
     names: Json = field(default_factory=dict)
+    lost_outputs: frozenset[str] = frozenset()  # upstreams that wrote outputs which are no longer kept
 
     def dates(self) -> dict[str, str]:
         plan_date = local_date(self.plan_time, self.zone)

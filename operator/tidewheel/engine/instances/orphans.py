@@ -1,0 +1,44 @@
+"""An instance whose Job has been deleted. Its result goes into the history before its finalizer comes off."""
+
+from tidewheel.api.instance import Phase
+from tidewheel.api.reasons import Reason
+from tidewheel.api.values import format_time
+from tidewheel.engine.instances.start import recover_start
+from tidewheel.engine.model.instance import ActiveRun, Instance, Removal
+from tidewheel.engine.model.results import record_result
+from tidewheel.engine.model.stages import Stage
+from tidewheel.engine.model.state import State
+
+
+def reconcile_orphan(state: State, instance: Instance, active: ActiveRun) -> None:
+    job = instance.job
+    if instance.owner_uid in job.histories.job_uids and not instance.is_copy:
+        if instance.recorded_in is None:
+            _record(instance, active, state.now)
+        if not job.history_is_stored_for(instance):
+            instance.removal = Removal.WAITING
+            job.wake_when_history_is_stored(instance)
+            return
+    instance.removal, instance.recorded_in = Removal.RELEASING, instance.recorded_in or 0
+    for attempt in active.attempts.values():
+        state.requeue(Stage.ATTEMPT, attempt)
+
+
+def _record(instance: Instance, active: ActiveRun, now: float) -> None:
+    job, status = instance.job, active.status
+    status.setdefault("run", instance.spec.run)
+    if not (active.has_started or active.has_finished):
+        recover_start(active)
+    if active.has_finished:
+        record_result(instance, status)
+    elif active.has_started:
+        ended = format_time(instance.meta.deleted or now)
+        record_result(instance, {**status, "phase": Phase.CANCELED, "reason": Reason.JOB_DELETED, "finishedAt": ended})
+    instance.recorded_in = job.recorder.version
+    # Its period stays pending if it has not started. Its message must likewise be read again.
+    if (event := instance.spec.event) and job.stream and event.stream == job.stream.positions.digest:
+        if active.has_started or active.has_finished or status["run"] > 1:
+            job.stream.positions.add(event.partition, event.offset, event.offset)
+        elif event.partition in job.stream.positions.done:
+            job.stream.positions.done[event.partition].remove(event.offset, event.offset)
+        instance.recorded_in = job.recorder.version = job.recorder.version + 1

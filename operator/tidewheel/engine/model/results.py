@@ -1,0 +1,59 @@
+"""Takes the result of an instance's run into its Job's history."""
+
+from tidewheel.api.status import InstanceStatus
+from tidewheel.engine.model.instance import Instance, ObservedStatus
+from tidewheel.engine.model.run_log import logged_run
+from tidewheel.periods.clock import EARLIEST, LATEST
+from tidewheel.periods.history import PeriodFacts
+from tidewheel.periods.record import Outcome
+from tidewheel.periods.timetable import Timetable
+
+
+def record_result(instance: Instance, status: InstanceStatus | None = None) -> bool:
+    """For the stored status, or for the given one, which must be finished. Tells whether its period changed."""
+    job, recorder = instance.job, instance.job.recorder
+    observed = ObservedStatus.of(status, instance.meta.uid) if status else instance.observed
+    own = _timetable_of(instance)
+    period = job.record.at(instance.plan_time, extended=True) if own else None
+    last_run = period.facts.runs if period else 0
+    # An instance that ran nothing only shows the record, and a copy may be older than the record.
+    is_news = not observed.not_run and not (observed.is_foreign and observed.run < last_run)
+    changed = False
+    if own and observed.outcome and (is_news or (period and period.outcome is Outcome.PENDING)):
+        if job.record.at(instance.plan_time) is None:
+            # A period from before `start` enters windows whose waiters have not subscribed to its time.
+            recorder.dependants.wake(EARLIEST, LATEST)
+        facts = PeriodFacts(max(observed.run, last_run), observed.detail, observed.has_outputs)
+        changed = recorder.set_outcome(instance.plan_time, observed.outcome, own, facts, observed.finished_at)
+    if is_news and recorder.contents.runs.lacks(
+        instance.name, observed.phase, observed.finished_at, observed.run, job.runs_kept
+    ):
+        run = logged_run(
+            instance.name, instance.plan_time, job.key[0], status or instance.stored.read(), is_period=own is not None
+        )
+        run["run"] = max(run["run"], last_run)
+        recorder.log_run(run, job.runs_kept)
+    instance.recorded_in = recorder.version
+    return changed
+
+
+def record_paused_run(instance: Instance) -> None:
+    """A Paused run that is rerun ends there, and leaves its period open."""
+    job = instance.job
+    run = logged_run(
+        instance.name, instance.plan_time, job.key[0], instance.stored.read(), is_period=instance.is_period
+    )
+    if job.recorder.contents.runs.lacks(instance.name, run["phase"], run["finishedAt"], run["run"], job.runs_kept):
+        job.recorder.log_run(run, job.runs_kept)
+    instance.recorded_in = job.recorder.version
+
+
+def _timetable_of(instance: Instance) -> Timetable | None:
+    """None unless it is a period. An instance that has outlived its Job is in no index, but its result counts."""
+    job = instance.job
+    if instance.timetable or instance.spec.event or (job.exists and not instance.is_orphaned):
+        return instance.timetable
+    period = job.record.at(instance.plan_time, extended=True)
+    if period and (instance.origin or instance.name in job.period_names(instance.plan_time, period.timetable)):
+        return period.timetable
+    return None
