@@ -6,6 +6,7 @@ from unittest.mock import patch
 from tests.simulation import settling
 from tests.simulation.faults import Faults
 from tests.simulation.ledger import Ledger, require
+from tests.simulation.lifetimes import Lifetimes
 from tests.simulation.people import People
 from tests.simulation.safety import Safety
 from tests.simulation.scenery import Scenery
@@ -96,9 +97,10 @@ class History:
 
 def replay(seed):
     """The trace, and what went wrong or None."""
-    history = History(seed, traced=True)
+    history, lifetimes, failure = History(seed, traced=True), Lifetimes(seed, traced=True), None
     try:
         history.play()
+        lifetimes.play()
     except Exception as error:
-        return history.trace.lines, error
-    return history.trace.lines, None
+        failure = error
+    return history.trace.lines + lifetimes.lines, failure

@@ -10,8 +10,8 @@ from tidewheel.api.calendar import CalendarSpec
 from tidewheel.api.instance import FINISHED
 from tidewheel.api.values import parse_time
 from tidewheel.periods.calendar import WorkCalendar
+from tidewheel.periods.history import bind, unpack_spans
 from tidewheel.periods.record import Record
-from tidewheel.periods.timetable import timetable
 from tidewheel.ports.requests import BACKFILLS, CALENDARS, INSTANCES, JOBS, TASK_GROUPS
 
 
@@ -43,6 +43,7 @@ class Period:
     body: dict = None  # of its latest instance
     phases: Timeline = field(default_factory=Timeline)  # Open while a rerun is asked for
     runs: list = field(default_factory=list)  # who asked for each run that had a pod
+    endings: set = field(default_factory=set)  # of its own runs: the phase, and whether it was dry or forced
 
 
 def claim_of(body):
@@ -52,7 +53,19 @@ def claim_of(body):
 def is_open(body):
     spec, status = body["spec"], body["status"]
     again = (spec.get("rerun") or spec["run"] > status.get("run", 0)) and "deletionTimestamp" not in body["metadata"]
-    return status["phase"] not in FINISHED or bool(again)
+    claim = claim_of(body)
+    to_force = claim.get("force") and claim["run"] == spec["run"] and status["phase"] != "Succeeded"
+    return status["phase"] not in FINISHED or bool(again or to_force)
+
+
+def stored_record(world, name, calendars):
+    specs = {body["metadata"]["name"]: body["spec"] for body in world.list("jh", f"{labels.JOB}={name}")}
+    head = next((spec for spec in specs.values() if "recurrence" in spec), None)
+    if head is None:
+        return None
+    texts = [*(specs[entry.split()[0]]["periods"] for entry in head.get("periodPages", ())), head.get("periods", "")]
+    spans = [span for text in texts for span in unpack_spans(text, calendars)]
+    return Record(bind(head["recurrence"], calendars), parse_time(head["since"]), parse_time(head["through"]), spans)
 
 
 class Ledger:
@@ -62,7 +75,7 @@ class Ledger:
         self.recorded = defaultdict(dict)  # by Job UID: when each generation was first answered, and its spec
         self.instances = {}  # by UID: the last body
         self.job_of = {}  # an instance's UID to its Job's
-        self.periods = defaultdict(Period)  # by Job UID and plan time
+        self.periods = defaultdict(Period)  # by Job name and plan time, since a history outlives its Job
         self.steering = defaultdict(set)  # by instance UID and run: the fields that were set during it
         self.backfills = {}
         self.claims = defaultdict(set)  # by Backfill UID: its periods
@@ -85,8 +98,25 @@ class Ledger:
 
     def period_key(self, body):
         if "planTime" in body["spec"] and "event" not in body["spec"]:
-            return self.job_of[body["metadata"]["uid"]], parse_time(body["spec"]["planTime"])
+            return body["spec"]["job"], parse_time(body["spec"]["planTime"])
         return None
+
+    def phases(self, job, plan_time, since):
+        """Those that a period has had since then. A Backfill forces one without giving it an instance."""
+        known = self.periods.get((job, plan_time))
+        phases = known.phases.between(since) if known else []
+        return [*phases, "Succeeded"] if self.was_forced_by_backfill(job, plan_time) else phases
+
+    def was_forced_by_backfill(self, job, plan_time):
+        specs = [body["spec"] for body in self.backfills.values() if body["spec"].get("forceSuccess")]
+        return any(
+            spec.get("downstream")
+            or (
+                job in spec["jobs"]
+                and parse_time(spec["ranges"][0]["from"]) <= plan_time <= parse_time(spec["ranges"][0]["to"])
+            )
+            for spec in specs
+        )
 
     def calendar(self, name):
         body = self.world.get("cal", name)
@@ -98,16 +128,8 @@ class Ledger:
         return self._calendars[text]
 
     def record(self, job):
-        """A Job's periods, as its stored status has them."""
-        status = job["status"]
-        if "recurrence" not in status:
-            return None
-        record = Record(
-            timetable(status["recurrence"], None), parse_time(status["since"]), parse_time(status["through"])
-        )
-        record.load(status, self.calendar)
-        record.rebind(self.calendar)
-        return record
+        """A Job's periods, as its JobHistory has them."""
+        return stored_record(self.world, job["metadata"]["name"], self.calendar)
 
     def _object_changed(self, resource, old, new):
         metadata = (new or old)["metadata"]
@@ -119,6 +141,10 @@ class Ledger:
 
     def _instance_changed(self, _resource, old, new):
         if new is None:
+            key, owners = self.period_key(old), old["metadata"].get("ownerReferences")
+            # A run that its Job's deletion interrupts gets no status any more.
+            if key and owners and owners[0]["uid"] != self.job_uid(key[0]) and self.periods[key].runs and is_open(old):
+                self.periods[key].phases.note(self.world.now, "Canceled")
             return
         uid, spec = new["metadata"]["uid"], new["spec"]
         self.instances[uid] = new
@@ -133,5 +159,8 @@ class Ledger:
             period = self.periods[key]
             period.body = new
             period.phases.note(self.world.now, "Open" if is_open(new) else new["status"]["phase"])
+            if new["status"]["phase"] in FINISHED and not new["status"].get("notRun"):
+                detail = {"DryRun": "Dry", "Forced": "Forced"}.get(new["status"]["reason"], "")
+                period.endings.add((new["status"]["phase"], detail))
             if claim := claim_of(new):
                 self.claims[claim["uid"]].add(key)

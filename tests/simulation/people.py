@@ -90,7 +90,7 @@ class People:
     def replace_job(self):
         name = self.random.choice(self.scenery.jobs)
         self.world.delete("twjob", name)
-        self.world.clock.after(self.random.choice((0, 2, 900)), lambda: self.world.apply(self.manifests[name]))
+        self.world.clock.after(self.random.choice((0, 2, 900, 4000)), lambda: self.world.apply(self.manifests[name]))
 
     def backfill(self):
         if len(self.ledger.backfills) < 3:
@@ -108,11 +108,10 @@ class People:
 
     def revive(self):
         """Creates the instance of a period that has run."""
-        if ran := [(key[0], period.body) for key, period in self.ledger.periods.items() if period.runs]:
-            job_uid, old = self.random.choice(ran)
+        if ran := [period.body for period in self.ledger.periods.values() if period.runs]:
+            old = self.random.choice(ran)
             spec = {field: old["spec"][field] for field in ("job", "planTime")}
-            if self.ledger.job_uid(spec["job"]) == job_uid:
-                self.world.create(builders.instance(old["metadata"]["name"], **spec))
+            self.world.create(builders.instance(old["metadata"]["name"], **spec))
 
     def edit_group(self):
         self._edit_or_replace("tg", self.scenery.group(self.random.choice(GROUPS)))

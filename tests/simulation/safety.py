@@ -72,11 +72,10 @@ class Safety:
         else:
             asker = "the clock"
         if (event := body["spec"].get("event")) and run[1] == 1:
-            taken, position = self.messages[ledger.job_of[run[0]]], (event["partition"], event["offset"])
+            taken, position = self.messages[body["spec"]["job"]], (event["partition"], event["offset"])
             require(position not in taken, "one run", f"message {position} ran twice")
             taken.add(position)
-        # One that was made by hand for a Job that has since been created afresh belongs to the new Job.
-        if (key := ledger.period_key(body)) and self.job_of[run] == key[0]:
+        if key := ledger.period_key(body):
             runs = ledger.periods[key].runs
             require(asker not in runs and not (runs and asker == "the clock"), "one run", f"{name} again, for {asker}")
             runs.append(asker)
@@ -93,13 +92,13 @@ class Safety:
             return
         if not any(spec.get("calendar", {}).get("nonWorkdays") == "PreviousWorkday" for spec in specs):
             require(key[1] <= self.world.now, "due time", f"{name} started early")
-        record = self.steady_record(job, since, key[0])
+        record = self.steady_record(job, since)
         if record is None or (period := record.at(key[1], extended=True)) is None:
             return
         if all(spec.get("crossCycle") == "SelfDependent" for spec in specs):
             before = key[0], record.before(key[1]) or 0
             if before in ledger.periods and before[1] > record.created:
-                phases = ledger.periods[before].phases.between(since)
+                phases = ledger.phases(*before, since)
                 require("Succeeded" in phases, "previous period", f"{name} started after one that was {phases}")
         claim = claim_of(body)
         # A person's rerun of a period that a Backfill has yet to count is still the Backfill's.
@@ -109,11 +108,11 @@ class Safety:
                 if all(dependency in spec.get("dependencies", ()) for spec in specs):
                     self.upstream_had_ended(name, Dependency.model_validate(dependency), period, since)
 
-    def steady_record(self, job, since, uid=None):
+    def steady_record(self, job, since):
         """None if its periods may have changed since then."""
         ledger, body = self.ledger, self.world.get("twjob", job)
         versions = ledger.specs["Job", job].between(since)
-        if body is None or uid not in (None, body["metadata"]["uid"]) or None in versions:
+        if body is None or None in versions:
             return None
         terms = [(uid, spec.get("schedule"), spec.get("timeZone")) for uid, spec in versions]
         calendars = ledger.specs["SchedulingCalendar", "office"].between(since) if "calendar" in body["spec"] else [1]
@@ -125,19 +124,18 @@ class Safety:
         ledger, record = self.ledger, self.steady_record(dependency.job, since)
         if record is None:
             return
-        uid, results = ledger.job_uid(dependency.job), {}
-        for body in self.world.list("ji", f"{labels.JOB}={dependency.job}"):
-            if (ledger.period_key(body) or [uid])[0] != uid:
-                return  # revived by hand under an earlier Job of that name, it now stands for a period of this one
-        for (job_uid, plan_time), known in ledger.periods.items():
-            if job_uid == uid and claim_of(known.body) and not is_open(known.body) and not record.at(plan_time):
+        results = {}
+        for (job, plan_time), known in ledger.periods.items():
+            if job == dependency.job and claim_of(known.body) and not is_open(known.body) and not record.at(plan_time):
                 record.put(plan_time, Outcome.PENDING, record.timetable)  # backfilled from before `start` just now
         found = match(dependency, period.timetable, period.first, record)
         if found.first is None:
             return
         for plan_time in record.periods(found.first, found.last):
-            known = ledger.periods.get((uid, plan_time))
-            phases = known.phases.between(since) if known else []
+            known, phases = (
+                ledger.periods.get((dependency.job, plan_time)),
+                ledger.phases(dependency.job, plan_time, since),
+            )
             if dependency.on_failure != "Continue":
                 results[plan_time] = "Succeeded" in phases
             elif known and known.body["status"]["phase"] != "Scheduled":
@@ -199,7 +197,9 @@ class Safety:
         if not (old and new) or old["status"] is status:
             return
         before, pods = old["status"], [pod for pod in ledger.pods[uid] if pod.run == status["run"]]
-        if before["phase"] in FINISHED and before["run"] == status["run"] and status.get("reason") != "Forced":
+        # An instance that ran nothing only shows its period's outcome.
+        is_own_result = status.get("reason") != "Forced" and not before.get("notRun")
+        if before["phase"] in FINISHED and before["run"] == status["run"] and is_own_result:
             require(status["phase"] == before["phase"], "true results", f"{name} had ended as {before['phase']}")
         if status["phase"] in FINISHED:
             require(all(pod.ended is not None for pod in pods), "true results", f"{name} ended before its pods")

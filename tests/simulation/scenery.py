@@ -147,6 +147,7 @@ class Scenery:
             existing=(0.5, ("Rerun", "Rerun", "Keep")),
             concurrency=(0.4, (1, 2, 4)),
             order=(0.2, ("NewestFirst",)),
+            forceSuccess=(0.1, (True,)),
             stopOnFailure=(0.1, (True,)),
             ignoreDependencies=(0.3, (True,)),
             parameters=(0.1, ({"DAY": "any"},)),

@@ -6,6 +6,7 @@ from tidewheel.api import labels
 from tidewheel.api.instance import FINISHED
 from tidewheel.api.job import JobSpec
 from tidewheel.api.values import format_time, parse_time
+from tidewheel.periods.history import Detail
 from tidewheel.periods.record import Outcome
 from tidewheel.periods.timetable import PeriodClass, recurrence_of, timetable
 from tidewheel.simulator.replica import TIMEOUT
@@ -89,28 +90,37 @@ def owed_by_the_contract(world, ledger, job):
 
 
 def no_period_is_lost(world, ledger, job, record, most_waiting):
-    uid, name = job["metadata"]["uid"], job["metadata"]["name"]
+    name = job["metadata"]["name"]
     crowded = sum(body["spec"]["job"] == name and is_open(body) for body in world.list("ji")) >= most_waiting
     for plan_time in owed_by_the_contract(world, ledger, job):
         told, period = f"{name} at {format_time(plan_time)}", record.at(plan_time)
         require(period and not period.virtual, "no loss", f"{told} is not in the record")
-        known = ledger.periods.get((uid, plan_time))
+        known = ledger.periods.get((name, plan_time))
         exists = known and (body := world.get("ji", known.body["metadata"]["name"])) and body is known.body
         if period.outcome is Outcome.PENDING:
             require(exists or crowded, "no loss", f"{told} is due and has no instance")
         elif not may_pass_over(ledger, name):
             ended = known and any(phase in FINISHED for _, phase in known.phases)
             deleted = known and known.body["metadata"]["uid"] in ledger.deleted_by_people
-            require(ended or deleted, "no loss", f"{told} is recorded as {period.outcome}, and never ended")
+            forced = ledger.was_forced_by_backfill(name, plan_time)
+            require(ended or deleted or forced, "no loss", f"{told} is recorded as {period.outcome}, and never ended")
 
 
 def the_record_is_true(ledger, job, record):
-    for (uid, plan_time), known in ledger.periods.items():
+    name = job["metadata"]["name"]
+    for span in record.spans:
+        for plan_time in span.periods() if span.outcome in (Outcome.SUCCEEDED, Outcome.FAILED) else ():
+            known, told = ledger.periods.get((name, plan_time)), f"{name} at {format_time(plan_time)}"
+            how = known.endings if known else set()
+            if span.facts.detail is Detail.FORCED and ledger.was_forced_by_backfill(name, plan_time):
+                continue
+            require((span.outcome, span.facts.detail) in how, "recorded as run", f"{told} is {span}, and ended {how}")
+    for (job_name, plan_time), known in ledger.periods.items():
         status = known.body["status"]
-        # A day that the calendar has since come to omit has no periods, also in the past.
-        omitted = record.timetable and record.timetable.omits(plan_time)
-        if uid == job["metadata"]["uid"] and known.runs and not is_open(known.body) and not omitted:
+        if job_name == name and known.runs and not is_open(known.body):
             period = record.at(plan_time, extended=True)
+            if period and period.facts.detail is Detail.FORCED and ledger.was_forced_by_backfill(name, plan_time):
+                continue
             recorded = period and _PHASES.get(period.outcome, period.outcome)
             told = f"{known.body['metadata']['name']} ended as {status['phase']} and is recorded as {recorded}"
             require(recorded == status["phase"], "true results", told)
@@ -131,7 +141,10 @@ def backfill_adds_up(world, ledger, body):
     terms = [[(spec.get("schedule"), spec.get("timeZone")) for _, (_, spec) in timeline] for timeline in jobs]
     steady = all(each.count(each[0]) == len(each) for each in terms if each)
     steady &= len(ledger.specs["SchedulingCalendar", "office"]) == 1
-    if steady and not (spec.get("cancel") or spec.get("stopOnFailure")):
+    if spec.get("forceSuccess"):
+        done = ran + status["kept"] == status["total"]
+        require(done or not steady or spec.get("cancel"), "backfill counts", f"{told}, of {status['total']}")
+    elif steady and not (spec.get("cancel") or spec.get("stopOnFailure")):
         require(ran == claimed, "backfill counts", f"{told}, and it took {claimed} periods")
         require(ran + status["kept"] == status["total"], "backfill counts", f"{told}, of {status['total']}")
     else:  # a period that it was taking as it ended is canceled without a pod, and not counted

@@ -9,18 +9,22 @@ import traceback
 
 from tests.simulation.history import History
 from tests.simulation.ledger import Violation
+from tests.simulation.lifetimes import Lifetimes
 
 
 def play(seed):
-    history, failure = History(seed), None
+    """Both histories of a seed: one of everyday work, and one of deletions, renames and restores."""
+    history, lifetimes, failure = History(seed), Lifetimes(seed), None
     try:
         history.play()
+        lifetimes.play()
     except Violation as violation:
         failure = str(violation)
     except Exception as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
         failure = f"{error!r} at {place.filename}:{place.lineno}"
-    return seed, failure, len(history.world.executions), len(history.world.requests)
+    worlds = history.world, *lifetimes.worlds
+    return seed, failure, sum(len(world.executions) for world in worlds), sum(len(world.requests) for world in worlds)
 
 
 def main(arguments=None):

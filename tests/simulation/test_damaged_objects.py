@@ -4,7 +4,7 @@ import pytest
 
 from tests.simulation.builders import Lenient, backfill, daily, instance, job, manifest, ran
 from tidewheel.api.status import internal_error
-from tidewheel.ports.requests import INSTANCES, JOBS
+from tidewheel.ports.requests import HISTORIES, INSTANCES, JOBS
 from tidewheel.simulator.workloads import Fate
 from tidewheel.simulator.world import World
 
@@ -29,6 +29,13 @@ def set_status(world, resource, kind, name, status):
     world.store.update_status(resource, {**world.get(kind, name), "status": status})
 
 
+def as_released(world, name):
+    """Puts the Job's history back into its status, where version 0.1.0 kept it."""
+    for body in world.list("jh", f"tidewheel.dev/job={name}"):
+        world.delete("jh", body["metadata"]["name"])
+    return {field: value for field, value in world.status("twjob", name).items() if field != "jobHistory"}
+
+
 def ready(world, name):
     return next(each for each in world.status("twjob", name)["conditions"] if each["type"] == "Ready")
 
@@ -44,7 +51,7 @@ def test_an_unreadable_history_is_left_as_it_is_and_nothing_runs_until_it_is_men
     world.run("3d")
     world.restart(downtime=10)
     world.apply(job("load", daily("1:00"), retention={"succeeded": 0}))
-    good = world.status("twjob", "load")
+    good = as_released(world, "load")
     damaged, instances = DAMAGE[damage](good), {name for name in world.names("ji") if name.startswith("load")}
     set_status(world, JOBS, "twjob", "load", damaged)
     world.run("2d")
@@ -64,13 +71,41 @@ def test_an_unreadable_history_is_left_as_it_is_and_nothing_runs_until_it_is_men
     assert [span["outcome"] for span in world.status("twjob", "load")["history"]] == ["Succeeded"]
 
 
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"format": 2},
+        {"periods": "AAAA"},
+        {"runs": "e30="},
+        {"periodPages": ["gone 0"]},
+        {"through": "soon"},
+        {"recurrence": "{}"},
+    ],
+    ids=str,
+)
+def test_an_unreadable_job_history_is_left_as_it_is(damage):
+    world = World()
+    world.apply(job("load", daily("1:00")))
+    world.run("3d")
+    world.restart(downtime=10)
+    world.apply(job("load", daily("1:00"), retention={"succeeded": 0}))
+    [good], instances = world.list("jh"), world.names("ji")
+    damaged = world.store.update(HISTORIES, {**good, "spec": {**good["spec"], **damage}})
+    world.run("1d")
+    assert ready(world, "load")["reason"] == "InvalidHistory"
+    assert (world.list("jh"), world.names("ji"), len(ran(world))) == ([damaged], instances, 3)
+    world.store.update(HISTORIES, {**damaged, "spec": good["spec"]})
+    world.run("10m")
+    assert ran(world)[3:] == ["load-20270107-0100/1/main/1"]
+
+
 def test_a_run_and_a_backfill_outlast_an_unreadable_history():
     world = World()
     world.workloads.fate = lambda pod: Fate(seconds=600)
     world.apply(job("load", daily("1:00")), backfill("fill", ["load"], "2027-01-01", "2027-01-03"))
     world.run("15m")
     world.restart(downtime=10)
-    good = world.status("twjob", "load")
+    good = as_released(world, "load")
     set_status(world, JOBS, "twjob", "load", DAMAGE["a time"](good))
     world.run("30m")
     assert world.status("ji", "load-20270102-0100")["phase"] == "Succeeded"

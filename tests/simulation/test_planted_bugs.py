@@ -16,13 +16,13 @@ from tidewheel.engine.attempts.reconcile import reconcile_attempt
 from tidewheel.engine.backfills import dispatch
 from tidewheel.engine.core import engine
 from tidewheel.engine.gates import concurrency, dependencies, previous_period
+from tidewheel.engine.history import reading
 from tidewheel.engine.instances import nodes, steering
 from tidewheel.engine.instances import reconcile as instances
 from tidewheel.engine.jobs import schedule, task_groups
 from tidewheel.engine.jobs.reconcile import reconcile_job_upkeep
 from tidewheel.engine.model import recorder
 from tidewheel.engine.model.stages import Stage
-from tidewheel.periods.record import Record
 from tidewheel.ports.metadata import merge_patch
 from tidewheel.ports.requests import JOBS, Priority
 
@@ -51,10 +51,7 @@ def a_revived_period_runs_again(patch):
 
 @caught_by("no loss", "true results")
 def the_history_is_forgotten_in_a_restart(patch):
-    load = Record.load
-    patch(
-        recorder, "Record", type("Forgetful", (Record,), {"load": lambda record, _status, days: load(record, {}, days)})
-    )
+    patch(reading, "unpack_spans", lambda text, calendars: ())
 
 
 @caught_by("no loss")

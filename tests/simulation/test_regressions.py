@@ -107,7 +107,7 @@ def test_a_backfill_waits_for_a_running_upstream_period_whose_schedule_was_edite
         job("a", {**daily("1:00"), "start": "2027-01-04"}), job("b", daily("3:00"), dependencies=[{"job": "a"}])
     )
     world.apply(backfill("fill", ["a", "b"], "2027-01-01", "2027-01-01"))
-    world.run()
+    world.run(10)
     world.apply(job("a", {**daily("2:00"), "start": "2027-01-04"}))
     world.run("30m")
     a, b = world.executions

@@ -71,19 +71,6 @@ def test_skip_nodes_set_after_the_start_counts_only_where_nobody_confirmed_the_r
     assert [pod.node for pod in world.executions] == nodes
 
 
-def test_moving_todays_period_into_the_past_records_it_as_missed():
-    world = World()
-    world.apply(job("load", daily("18:00")))
-    world.run("36h")
-    world.apply(job("load", daily("6:00")))
-    world.run("1m")
-    assert outcomes(world, "load") == ["Succeeded", "Missed"]
-    assert [event["reason"] for event in world.list("event")] == ["PeriodMissed"]
-    world.apply(backfill("today", ["load"], "2027-01-05", "2027-01-05"))
-    world.run("1m")
-    assert [pod.instance for pod in world.executions] == ["load-20270104-1800", "load-20270105-0600"]
-
-
 def test_outputs_that_no_annotation_could_hold_fail_the_run_that_reads_them():
     world = World()
     world.workloads.fate = lambda pod: Fate(outputs={pod.node: "x" * 4000})

@@ -1,13 +1,12 @@
-import json
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.unit.periods.builders import at, calendar, seeded, table, texts
-from tidewheel.api.base import Invalid
 from tidewheel.periods.clock import DAY, EARLIEST, HOUR, LATEST
+from tidewheel.periods.history import pack_spans, unpack_spans
 from tidewheel.periods.record import Outcome, Record
+from tidewheel.periods.status_spans import read_status_spans, recent_spans
 
 DAILY, LATER, HOURLY = table("daily: {at: '02:00'}"), table("daily: {at: '03:00'}"), table("hourly: {}")
 NEW_YEAR = at("2027-01-01")
@@ -30,9 +29,7 @@ def outcomes(record):
 
 
 def reloaded(record, lookup=lambda name: None):
-    copy = Record(record.timetable, record.created, record.through)
-    copy.load(json.loads(json.dumps(record.dump())), lookup)
-    return copy
+    return Record(record.timetable, record.created, record.through, unpack_spans(pack_spans(record.spans), lookup))
 
 
 def test_only_real_success_and_dry_runs_are_success():
@@ -83,14 +80,15 @@ def test_filling_goes_around_spans_and_replacing_takes_one_outcome():
     assert [part.count() for part in record.spans_with(Outcome.MISSED)] == [1, 2]
 
 
-def test_the_version_rises_only_with_a_change():
+def test_only_a_change_is_reported():
     record = Record(DAILY, NEW_YEAR, NEW_YEAR)
     assert record.put(day(1), Outcome.FAILED, DAILY)
     assert not record.put(day(1), Outcome.FAILED, DAILY)
     assert not record.fill(day(1), day(1), Outcome.MISSED)
     assert not record.remove(day(2))
-    assert record.version == 1
-    assert record.remove(day(1)) and record.version == 2
+    assert list(record.take_changes()) == [(day(1), day(1))]
+    assert not record.take_changes()
+    assert record.remove(day(1)) and record.take_changes()
 
 
 def test_a_record_may_change_while_it_is_read():
@@ -101,13 +99,13 @@ def test_a_record_may_change_while_it_is_read():
     assert shape(record) == [(day(1), day(9), "Succeeded")]
 
 
-def test_the_stored_form():
+def test_the_form_in_a_status():
     shanghai, record = table("daily: {at: '10:00'}", "Asia/Shanghai"), only_spans()
-    assert record.dump() == {}
+    assert recent_spans(record) == {}
     for number, outcome in ((1, Outcome.SUCCEEDED), (2, Outcome.SUCCEEDED), (3, Outcome.PENDING)):
         record.put(day(number), outcome, shanghai)
     first, second, third = (f"2027-01-0{number}T10:00:00+08:00" for number in (1, 2, 3))
-    assert record.dump() == {
+    assert recent_spans(record) == {
         "history": [{"from": first, "to": second, "outcome": "Succeeded", "recurrence": 0}],
         "pending": [{"from": third, "to": third, "recurrence": 0}],
         "recurrences": [shanghai.recurrence],
@@ -121,43 +119,36 @@ def test_a_damaged_status_is_refused(damage):
     record = only_spans()
     record.put(day(1), Outcome.FAILED, DAILY)
     record.put(day(2), Outcome.PENDING, DAILY)
-    status = record.dump()
+    status = recent_spans(record)
     status["history"][0] |= damage
-    with pytest.raises(Invalid, match=r"status\.history: it cannot be read"):
-        record.load(status, lambda name: None)
-    assert len(outcomes(record)) == 2
+    with pytest.raises((LookupError, ValueError)):
+        Record(None, NEW_YEAR, NEW_YEAR, read_status_spans(status, lambda name: None))
 
 
-def test_a_calendar_edit_changes_the_inside_of_a_span_but_not_its_ends():
+def test_a_calendar_edit_changes_no_stored_period():
     record = Record(table("daily: {at: '02:00'}", policy="Omit", days=calendar()), NEW_YEAR, day(7))
     record.fill(day(4), day(7), Outcome.SUCCEEDED)
     lookup = {"c": calendar("holidays: ['2027-01-04..2027-01-05', '2027-01-08']")}.get
     record.rebind(lookup)
     for copy in (record, reloaded(record, lookup)):
-        assert list(copy.periods(day(1), day(11))) == [day(4), day(6), day(7), day(11)]
+        assert list(copy.periods(day(1), day(11))) == [day(4), day(5), day(6), day(7), day(11)]
 
 
-def test_the_oldest_spans_fold_around_pending_ones():
-    record, count = only_spans(), MAX_SPANS + 500
-    written = {NEW_YEAR + n * HOUR: Outcome.FAILED if n % 2 else Outcome.SUCCEEDED for n in range(count)}
-    written[NEW_YEAR + 10 * HOUR] = Outcome.PENDING
-    for t, outcome in written.items():
-        record.put(t, outcome, HOURLY)
-    kept = outcomes(record)
-    assert len(record.dump()["history"]) <= MAX_SPANS
-    assert kept.keys() == written.keys()
-    assert [outcome for *_, outcome in shape(record)] == ["Unknown", "Pending", "Unknown"]
-    assert list(kept.values())[-1800:] == list(written.values())[-1800:]
+@pytest.mark.parametrize(
+    "schedule", ["minutely: {every: 7}", "hourly: {minutes: [5, 20]}", "daily: {at: '02:30'}", "monthly: {days: [-1]}"]
+)
+def test_filling_stores_exactly_the_periods_of_the_schedule(schedule):
+    times, end = table(schedule, "Europe/Berlin"), NEW_YEAR + 120 * DAY
+    record = Record(times, NEW_YEAR, end)
+    record.fill(NEW_YEAR + 1, end, Outcome.MISSED)
+    assert list(reloaded(record).periods(NEW_YEAR + 1, end)) == list(times.between(NEW_YEAR + 1, end))
 
 
-def test_recurrences_are_bounded():
+def test_many_recurrences_all_keep_their_outcomes():
     record = only_spans()
     for number in range(1, 250):
-        times = table(f"start: '{texts([day(number)])[0]}', daily: {{}}")
-        record.put(day(number), Outcome.SUCCEEDED, times)
-        assert len(record.dump()["recurrences"]) <= MAX_RECURRENCES
-    assert (record.at(day(1)).outcome, record.at(day(249)).outcome) == (Outcome.UNKNOWN, Outcome.SUCCEEDED)
-    assert record.count(EARLIEST, LATEST) == 249
+        record.put(day(number), Outcome.SUCCEEDED, table(f"start: '{texts([day(number)])[0]}', daily: {{}}"))
+    assert outcomes(reloaded(record)) == dict.fromkeys(map(day, range(1, 250)), Outcome.SUCCEEDED)
 
 
 HALF_HOURS = st.integers(0, 24).map(lambda number: NEW_YEAR + number * 1800)

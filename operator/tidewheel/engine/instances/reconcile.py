@@ -130,7 +130,8 @@ def _requested_ending(instance: Instance, active: ActiveRun) -> Verdict | None:
         return Verdict(Phase.CANCELED, Reason.DELETED, "its instance was deleted")
     if active.has_started and not instance.job.exists:
         return Verdict(Phase.CANCELED, Reason.JOB_DELETED, "its Job was deleted")
-    if instance.is_backfilled and instance.claim:
+    # Without its Job it may be a copy, of which only the history can tell what became of it.
+    if instance.is_backfilled and instance.claim and instance.job.exists:
         backfill = progress.backfill if (progress := instance.backfill_progress) else None
         if active.has_started and backfill and backfill.spec and backfill.spec.cancel:
             return Verdict(Phase.CANCELED, Reason.BACKFILL_CANCELED, f"Backfill {instance.claim.name} was canceled")

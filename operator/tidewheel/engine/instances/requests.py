@@ -55,7 +55,7 @@ def _status_request(state: State, instance: Instance, active: ActiveRun) -> Requ
     # An old result must never be stamped with the generation that asks for the next run.
     if not (instance.wants_next_run and active.has_finished and status["run"] < spec.run + spec.rerun):
         status["observedGeneration"] = meta.generation
-    if before.outcome is None or before.run != status["run"]:
+    if before.outcome is None:
         status.setdefault("uid", meta.uid)
     generation = status.get("observedGeneration", 0)
     desired = instance_conditions(instance, status)

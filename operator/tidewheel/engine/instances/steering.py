@@ -42,7 +42,7 @@ def begin_next_run_if_requested(instance: Instance, active: ActiveRun, now: floa
     elif instance.prepared_run != spec.run:
         active.patch = next_run_patch(instance, spec.run)
     elif _last_run_is_stored(instance):
-        active.status = _next_status(status, spec.run, now)
+        active.status = {**_next_status(status, spec.run, now), "uid": instance.meta.uid}
         active.definition, active.definition_lost = None, False
 
 
