@@ -3,7 +3,6 @@
 from tidewheel.engine.lookups.candidate import Candidate, ModeDecision
 from tidewheel.engine.lookups.scope import candidate_scope, reads, render_parameters
 from tidewheel.engine.model.instance import BY_MODE
-from tidewheel.periods.clock import local_date
 from tidewheel.periods.expressions import ExpressionError, OutputsAbsent
 
 _NORMAL = ModeDecision("Normal")
@@ -46,16 +45,12 @@ def _by_rule(run: Candidate) -> ModeDecision | None:
 
 
 def _by_calendar(run: Candidate) -> ModeDecision | None:
-    """By today's calendar and policy, since an edit applies to every run that has not started."""
-    reference, days = run.compiled.spec.calendar, run.job.days
-    if reference is None or days is None:
+    """For periods only. By today's calendar and policy, since an edit applies to every run that has not started."""
+    reference = run.compiled.spec.calendar
+    if reference is None or run.job.days is None or run.timetable is None:
         return None
-    timetable = run.job.day_off_timetable(run.timetable) if run.timetable else run.job.record.timetable
-    if timetable is not None:
-        dry = timetable.day_off(run.plan_time) or (run.timetable is not None and timetable.omits(run.plan_time))
-    else:
-        date = local_date(run.plan_time, run.compiled.definition.zone)
-        dry = reference.non_workdays in (None, "DryRun") and not days.is_workday(date)
+    timetable = run.job.day_off_timetable(run.timetable)
+    dry = timetable.day_off(run.plan_time) or timetable.omits(run.plan_time)
     return ModeDecision("DryRun", f"calendar {reference.name}") if dry else None
 
 
