@@ -537,6 +537,10 @@ spec:
                     retryAt:
                       description: When the next attempt is due.
                       type: string
+                    parametersDigest:
+                      description: A digest of the parameters that the latest attempt got. A rerun that would give it others
+                        redoes it.
+                      type: string
                     kept:
                       description: It succeeded in an earlier run, and this run did not redo it.
                       type: boolean

@@ -38,7 +38,7 @@ class BackfillSpec(Model):
     ranges: Annotated[list[Range], Field(min_length=1, max_length=100)]
     """Which periods, in each Job's zone. They may precede its `start`, and end at the Backfill's creation."""
     downstream: bool = False
-    """Also runs every period in this namespace that depends on these, transitively."""
+    """Also runs every period in this namespace that depends on these, transitively, SelfDependent chains included."""
     existing: Literal["RerunUnsuccessful", "Rerun", "Keep"] = "RerunUnsuccessful"
     """What to do with periods that have run before."""
     force_success: bool = False

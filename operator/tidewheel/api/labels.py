@@ -17,6 +17,7 @@ INSTANCE_UID = f"{GROUP}/instance-uid"
 RUN = f"{GROUP}/run"
 NODE = f"{GROUP}/node"
 ATTEMPT = f"{GROUP}/attempt"
+PARAMETERS_DIGEST = f"{GROUP}/parameters-digest"  # for the node's status, in case that was never written
 BATCH_JOB = f"{GROUP}/batch-job"
 TASK_GROUP = f"{GROUP}/task-group"
 # On a batch Job or pod until its result is stored. The operator watches only these, so old ones cost it nothing.

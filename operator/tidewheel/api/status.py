@@ -150,6 +150,8 @@ class NodeStatus(TypedDict, total=False):
     """When it ended."""
     retryAt: str
     """When the next attempt is due."""
+    parametersDigest: str
+    """A digest of the parameters that the latest attempt got. A rerun that would give it others redoes it."""
     kept: bool
     """It succeeded in an earlier run, and this run did not redo it."""
     stopping: bool
@@ -314,6 +316,31 @@ class BackfillJob(TypedDict, total=False):
     """Ranges of plan time, as first/last, whose periods have not been counted yet."""
     stale: list[str]
     """Ranges whose periods are rerun whatever their outcome, since their inputs are."""
+    ran: list[str]
+    """Ranges whose periods it has run."""
+
+
+@_documented
+class JobPeriods(TypedDict):
+    namespace: str
+    """The Job's namespace."""
+    job: str
+    """The Job."""
+    ranges: list[str]
+    """Ranges of plan time, as first/last."""
+
+
+StalePeriods = TypedDict(
+    "StalePeriods",
+    {
+        "namespace": Annotated[str, Field(description="The Job's namespace.")],
+        "job": Annotated[str, Field(description="The Job.")],
+        "from": Annotated[str, Field(description="The first plan time.")],
+        "to": Annotated[str, Field(description="The last plan time.")],
+        "periods": Annotated[int, Field(description="How many periods that is.")],
+        "command": Annotated[str, Field(description="The command that reruns them.")],
+    },
+)
 
 
 @_documented
@@ -337,7 +364,13 @@ class BackfillStatus(Status, total=False):
     jobs: list[BackfillJob]
     """What is left to do for each Job."""
     staleDependants: list[str]
-    """Jobs in other namespaces, as namespace/name, that depend on what it reran."""
+    """The Jobs, as namespace/name, that it leaves with stale periods."""
+    stalePeriods: list[StalePeriods]
+    """Periods that had succeeded on a result that it replaces, and that it does not rerun. Upstream first."""
+    stalePeriodsOmitted: int
+    """How many more stretches there are than the 100 in `stalePeriods`."""
+    affected: list[JobPeriods]
+    """Until it ends, the periods that had succeeded on a result that it means to replace."""
 
 
 def has_started(status: InstanceStatus | Json) -> bool:

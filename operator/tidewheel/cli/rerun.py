@@ -30,7 +30,8 @@ def command(
     kubeconfig: options.Kubeconfig = None,
     output: options.Output = None,
 ) -> None:
-    """Run finished or Paused instances again, with the Job as it is now. Nodes that succeeded are kept, unless all did.
+    """Run finished or Paused instances again, with the Job as it is now. Nodes that succeeded are kept, unless all did,
+    their parameters have changed, or they follow a node that is redone.
 
     A pruned or missed period is named like its instance. A selector reads an instance's labels over its Job's, and
     takes those that are Failed or Paused.

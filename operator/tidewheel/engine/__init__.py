@@ -1,6 +1,7 @@
 """The scheduler itself, as a pure state machine. Other packages use it only through the names below."""
 
-from tidewheel.engine.backfills.plan import plan_backfill, stale_dependants, undeclared_parameters
+from tidewheel.engine.backfills.plan import plan_backfill, undeclared_parameters
+from tidewheel.engine.backfills.stale import stale_fields
 from tidewheel.engine.core.driver import Driver, Resync, Transport
 from tidewheel.engine.core.engine import Engine
 from tidewheel.engine.gates.steering import steering_mistake
@@ -59,7 +60,7 @@ __all__ = [
     "planned_periods",
     "problem_in_files",
     "reachable",
-    "stale_dependants",
+    "stale_fields",
     "steering_mistake",
     "timetable_of",
     "trigger_status",

@@ -15,7 +15,7 @@ from tidewheel.api.instance import FINISHED, Phase
 from tidewheel.api.reasons import Reason
 from tidewheel.api.status import internal_error
 from tidewheel.api.values import parse_time
-from tidewheel.engine import BackfillPlan, Job, JobPlan, plan_backfill, stale_dependants, undeclared_parameters
+from tidewheel.engine import BackfillPlan, Job, JobPlan, plan_backfill, stale_fields, undeclared_parameters
 from tidewheel.operations.cluster import Cluster, ObjectReader, not_found, require
 from tidewheel.operations.job_loading import load
 from tidewheel.operations.object_fields import key_of, not_ready, phase_of
@@ -67,7 +67,7 @@ async def preview(reader: ObjectReader, namespace: str, spec: BackfillSpec) -> J
         "toRun": plan.total - plan.kept,
         "kept": plan.kept,
         "jobs": [_job_preview(job, job_plan) for job, job_plan in plan.jobs.items() if job_plan.covered],
-        "staleDependants": stale_dependants(plan),
+        **stale_fields(plan.staleness),
     }
 
 

@@ -47,6 +47,19 @@ class Intervals:
             yield found
             lo = found[1] + 1
 
+    def shared_with(self, other: "Intervals") -> "Intervals":
+        return Intervals(part for lo, hi in self for part in other.within(lo, hi))
+
+    def without(self, other: "Intervals") -> "Intervals":
+        rest = Intervals(self)
+        for first, last in other:
+            rest.remove(first, last)
+        return rest
+
+    def hull(self) -> "Intervals":
+        """One range, from its first instant to its last."""
+        return Intervals(zip(self._firsts[:1], self._lasts[-1:], strict=True))
+
     def add(self, first: int, last: int) -> None:
         start, stop = bisect_left(self._lasts, first - 1), bisect_right(self._firsts, last + 1)
         if start < stop:

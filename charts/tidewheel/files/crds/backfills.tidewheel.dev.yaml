@@ -103,7 +103,8 @@ spec:
                 minItems: 1
                 type: array
               downstream:
-                description: 'Also runs every period in this namespace that depends on these, transitively. Default: false.'
+                description: 'Also runs every period in this namespace that depends on these, transitively, SelfDependent
+                  chains included. Default: false.'
                 type: boolean
               existing:
                 description: 'What to do with periods that have run before. Default: RerunUnsuccessful.'
@@ -252,12 +253,73 @@ spec:
                       items:
                         type: string
                       type: array
+                    ran:
+                      description: Ranges whose periods it has run.
+                      items:
+                        type: string
+                      type: array
                   type: object
                 type: array
               staleDependants:
-                description: Jobs in other namespaces, as namespace/name, that depend on what it reran.
+                description: The Jobs, as namespace/name, that it leaves with stale periods.
                 items:
                   type: string
+                type: array
+              stalePeriods:
+                description: Periods that had succeeded on a result that it replaces, and that it does not rerun. Upstream
+                  first.
+                items:
+                  properties:
+                    namespace:
+                      description: The Job's namespace.
+                      type: string
+                    job:
+                      description: The Job.
+                      type: string
+                    from:
+                      description: The first plan time.
+                      type: string
+                    to:
+                      description: The last plan time.
+                      type: string
+                    periods:
+                      description: How many periods that is.
+                      type: integer
+                    command:
+                      description: The command that reruns them.
+                      type: string
+                  required:
+                  - namespace
+                  - job
+                  - from
+                  - to
+                  - periods
+                  - command
+                  type: object
+                type: array
+              stalePeriodsOmitted:
+                description: How many more stretches there are than the 100 in `stalePeriods`.
+                type: integer
+              affected:
+                description: Until it ends, the periods that had succeeded on a result that it means to replace.
+                items:
+                  properties:
+                    namespace:
+                      description: The Job's namespace.
+                      type: string
+                    job:
+                      description: The Job.
+                      type: string
+                    ranges:
+                      description: Ranges of plan time, as first/last.
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - namespace
+                  - job
+                  - ranges
+                  type: object
                 type: array
             type: object
         x-kubernetes-validations:

@@ -115,6 +115,7 @@ def _attempt_for(state: State, key: Key, body: Json) -> Attempt:
             state.group((key[0], group)) if group else None,
         )
     attempt.job_name = found.get(labels.JOB)
+    attempt.parameters_digest = found.get(labels.PARAMETERS_DIGEST)
     if attempt.needs_creating:
         attempt.refusal = attempt.refused_at = None
     attempt.settle_submission(Submission.SEEN)

@@ -30,6 +30,7 @@ def count_ended(progress: BackfillJobProgress) -> None:
     for plan_time, instance in list(progress.claimed.items()):
         if instance.is_gone or not instance.is_open:
             del progress.claimed[plan_time]
+            progress.note_if_ran(instance)
             outcome = instance.observed.outcome
             count: _Count = "succeeded" if outcome and outcome.is_success else "failed"
             _finish_period(progress, plan_time, None if instance.stored.read().get("notRun") else count)

@@ -5,16 +5,17 @@ from collections.abc import Generator, Iterable, Iterator
 from tidewheel.api.backfill import MAX_PERIODS, BackfillSpec
 from tidewheel.api.base import Invalid
 from tidewheel.api.reasons import Cause, Reason
+from tidewheel.engine.backfills.built_on import STEPS_AT_ONCE, has_period, later_in_chain, that_ran
+from tidewheel.engine.backfills.stale import find_stale
 from tidewheel.engine.model.backfill import BackfillPlan, JobPlan
 from tidewheel.engine.model.job import Job
-from tidewheel.engine.model.links import may_depend, upstream_components, with_downstream
+from tidewheel.engine.model.links import upstream_components, with_downstream
 from tidewheel.periods.clock import DAY, parse_bound
 from tidewheel.periods.intervals import Intervals
 from tidewheel.periods.record import Outcome
 from tidewheel.periods.windows import match, reach
 
 _MOST_RANGES = 10_000  # they are stored in the status
-_MATCHES_AT_ONCE = 200
 _COUNTED_AT_ONCE = 1000 * DAY
 
 
@@ -34,6 +35,8 @@ def plan_backfill(spec: BackfillSpec, roots: list[Job], created: int) -> Generat
         if spec.downstream:
             yield from _cover_dependent_periods(plan, job, created, periods)
         _choose_periods_to_run(spec, job, periods)
+        if spec.downstream:
+            yield from _cover_chain(job, created, periods)
         covered = yield from _count(job, periods.covered, MAX_PERIODS - plan.total)
         plan.total += covered
         plan.kept += covered - (yield from _count(job, periods.to_run, MAX_PERIODS))
@@ -43,18 +46,8 @@ def plan_backfill(spec: BackfillSpec, roots: list[Job], created: int) -> Generat
             raise Invalid(
                 Reason.TOO_LARGE, f"its periods lie in over {_MOST_RANGES:,} separate stretches; narrow ranges"
             )
+    plan.staleness = yield from find_stale({job: periods.to_run for job, periods in plan.jobs.items()}, created)
     return plan
-
-
-def stale_dependants(plan: BackfillPlan) -> list[str]:
-    return sorted(
-        {
-            "/".join(dependant.key)
-            for job, periods in plan.jobs.items()
-            for dependant in job.dependants
-            if periods.to_run and dependant.key[0] != job.key[0] and may_depend(dependant, job)
-        }
-    )
 
 
 def undeclared_parameters(spec: BackfillSpec, jobs: Iterable[Job]) -> Cause | None:
@@ -94,18 +87,19 @@ def _cover_dependent_periods(plan: BackfillPlan, job: Job, created: int, periods
                     raise _too_many()
                 found = match(dependency, timetable, plan_time, upstream.record)
                 for source, target in ((theirs.covered, periods.covered), (theirs.to_run, periods.stale)):
-                    if _has_period(upstream, source, found.lo, found.hi):
+                    if has_period(upstream, source, found.lo, found.hi):
                         target.add(since.setdefault(target, plan_time), plan_time)
                     else:
                         since.pop(target, None)
-                if index % _MATCHES_AT_ONCE == 0:
+                if index % STEPS_AT_ONCE == 0:
                     yield
 
 
-def _has_period(job: Job, periods: Intervals, lo: int, hi: int) -> bool:
-    return any(
-        (job.record.after(first - 1, extended=True) or last + 1) <= last for first, last in periods.within(lo, hi)
-    )
+def _cover_chain(job: Job, created: int, periods: JobPlan) -> Iterator[None]:
+    later = yield from later_in_chain(job, periods.to_run, created, lambda segment: that_ran(job, segment))
+    for lo, hi in later:
+        for target in (periods.covered, periods.stale, periods.to_run):
+            target.add(lo, hi)
 
 
 def _choose_periods_to_run(spec: BackfillSpec, job: Job, periods: JobPlan) -> None:

@@ -7,7 +7,8 @@ from tidewheel.api.base import Invalid
 from tidewheel.api.reasons import Cause, Reason
 from tidewheel.api.status import BackfillJob, BackfillStatus
 from tidewheel.engine.backfills.dispatch import claim_more, count_ended, next_unclaimed, release_live_periods
-from tidewheel.engine.backfills.plan import plan_backfill, stale_dependants, undeclared_parameters
+from tidewheel.engine.backfills.plan import plan_backfill, undeclared_parameters
+from tidewheel.engine.backfills.stale import set_planned_stale, settle_stale
 from tidewheel.engine.backfills.status import (
     RESTORED_BACKFILL,
     backfill_status_request,
@@ -83,7 +84,14 @@ def reconcile_backfill(state: State, backfill: Backfill) -> None:
         return
     if backfill.planning:
         _continue_planning(state, backfill, backfill.planning, status)
-    if spec and is_planned(status) and status.get("phase") not in BACKFILL_ENDED and not backfill.unfinished:
+    if backfill.unfinished:
+        backfill.stale_search = None
+    elif (
+        spec
+        and is_planned(status)
+        and status.get("phase") not in BACKFILL_ENDED
+        and settle_stale(state, backfill, status)
+    ):
         set_final_phase(backfill, spec, status)
     priority = Priority.BACKGROUND if backfill.plan_is_stored else Priority.STATUS
 
@@ -183,8 +191,7 @@ def _adopt_plan(state: State, backfill: Backfill, status: BackfillStatus, plan: 
         job.recorder.add_backfill(backfill.key[1])
         job.requeue_upkeep()
     status.update({"total": plan.total, "kept": plan.kept, "running": 0, "succeeded": 0, "failed": 0})
-    if stale := stale_dependants(plan):
-        status["staleDependants"] = stale
+    set_planned_stale(status, plan.staleness)
     entries: list[BackfillJob] = [
         {"name": job.name, "uid": str(job.uid), "remaining": periods.to_run.texts(), "stale": periods.stale.texts()}
         for job, periods in plan.jobs.items()
@@ -201,6 +208,7 @@ def _attach(state: State, backfill: Backfill, entries: list[BackfillJob]) -> Non
             entry["uid"],
             Intervals.parse(entry.get("remaining", [])),
             Intervals.parse(entry.get("stale", [])),
+            Intervals.parse(entry.get("ran", [])),
             Semaphore(state.work_queue, Stage.ADMIT_RUNS, backfill.own_concurrency or 1),
         )
         backfill.jobs.append(progress)

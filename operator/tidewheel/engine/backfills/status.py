@@ -12,7 +12,6 @@ from tidewheel.engine.model.backfill import Backfill, BackfillJobProgress
 from tidewheel.engine.model.state import State
 from tidewheel.engine.runtime.conditions import DesiredCondition, build_conditions
 from tidewheel.engine.writes.events import emit_event
-from tidewheel.periods.intervals import Intervals
 from tidewheel.ports.requests import BACKFILLS, Request
 
 RESTORED_BACKFILL = Cause(
@@ -68,7 +67,9 @@ def backfill_status_request(
     ]
     status["observedGeneration"] = generation
     status["conditions"] = build_conditions(desired, status.get("conditions", []), generation, state.now)
-    status["jobs"] = [_entry(progress) for progress in backfill.jobs if progress.remaining and not ended]
+    status["jobs"] = [
+        _entry(progress) for progress in backfill.jobs if (progress.remaining or progress.ran) and not ended
+    ]
     counted = [(progress, set(progress.unstored)) for progress in backfill.jobs]
 
     def on_stored() -> None:
@@ -105,10 +106,10 @@ def _set_progress(backfill: Backfill, spec: BackfillSpec, status: BackfillStatus
 
 
 def _entry(progress: BackfillJobProgress) -> BackfillJob:
-    stale = Intervals(part for lo, hi in progress.remaining for part in progress.stale.within(lo, hi))
     return {
         "name": progress.job.name,
         "uid": progress.job_uid,
         "remaining": progress.remaining.texts(),
-        "stale": stale.texts(),
+        "stale": progress.remaining.shared_with(progress.stale).texts(),
+        "ran": progress.ran.texts(),
     }

@@ -2,6 +2,8 @@
 
 from tidewheel.api import labels
 from tidewheel.api.base import Json
+from tidewheel.api.reasons import PASSED_OVER
+from tidewheel.api.status import NodeStatus
 from tidewheel.engine.attempts.manifest import batch_job
 from tidewheel.engine.attempts.tracking import add_attempt
 from tidewheel.engine.lookups.scope import reads, render_parameters, started_scope
@@ -32,17 +34,18 @@ _DATE_VARIABLES = {
 }
 
 
-def when_holds(instance: Instance, definition: Definition, step: Step) -> bool:
+def when_holds(instance: Instance, definition: Definition, step: Step, nodes: dict[str, NodeStatus]) -> bool:
     if step.when is None:
         return True
-    scope = started_scope(instance, definition)
+    scope = started_scope(instance, definition, nodes)
     if reads(step.when, "parameters"):
-        render_parameters(scope, step.parameters, _literal_parameters(instance))
+        render_parameters(scope, step.parameters, literal_parameters(instance))
     return step.when.holds(scope)
 
 
 def launch_attempt(state: State, instance: Instance, definition: Definition, step: Step, number: int) -> Attempt:
-    run, scope = instance.status["run"], started_scope(instance, definition)
+    run, scope = instance.status["run"], started_scope(instance, definition, instance.status["nodes"])
+    parameters = render_parameters(scope, step.parameters, literal_parameters(instance))
     environment = {
         "TIDEWHEEL_JOB": instance.job.name,
         "TIDEWHEEL_INSTANCE": instance.name,
@@ -51,11 +54,16 @@ def launch_attempt(state: State, instance: Instance, definition: Definition, ste
         "TIDEWHEEL_ATTEMPT": str(number),
         **{_DATE_VARIABLES[name]: value for name, value in scope.dates().items()},
         **(event_variables(instance.spec.event) if instance.spec.event else {}),
-        **render_parameters(scope, step.parameters, _literal_parameters(instance)),
+        **parameters,
     }
     attempt = add_attempt(state, instance, run, step.name, number, step.task_group)
+    attempt.parameters_digest = parameters_digest(parameters)
     attempt.submit(lambda: batch_job(step, _metadata(instance, attempt), environment))
     return attempt
+
+
+def parameters_digest(values: dict[str, str]) -> str:
+    return labels.digest(encode(sorted(values.items())), 12)
 
 
 def _metadata(instance: Instance, attempt: Attempt) -> Json:
@@ -71,6 +79,7 @@ def _metadata(instance: Instance, attempt: Attempt) -> Json:
             labels.RUN: str(attempt.run),
             labels.NODE: attempt.node,
             labels.ATTEMPT: str(attempt.number),
+            labels.PARAMETERS_DIGEST: attempt.parameters_digest,
             **({labels.TASK_GROUP: attempt.group.key[1]} if attempt.group else {}),
         },
         "ownerReferences": [owner_reference(INSTANCES, instance.name, instance.meta.uid)],
@@ -79,9 +88,13 @@ def _metadata(instance: Instance, attempt: Attempt) -> Json:
         status: Json = {**instance.status}
         start = {name: status[name] for name in START_FIELDS if name in status}
         kept = [name for name, node in status["nodes"].items() if node.get("kept")]
+        if kept:
+            # Nodes were kept because these do not run, so a restart must not decide otherwise.
+            nodes = status["nodes"].items()
+            start["passedOver"] = {name: node for name, node in nodes if node.get("reason") in PASSED_OVER}
         metadata["annotations"] = {labels.START: encode({**start, "kept": kept}).decode()}
     return metadata
 
 
-def _literal_parameters(instance: Instance) -> dict[str, str]:
+def literal_parameters(instance: Instance) -> dict[str, str]:
     return instance.status.get("steering", {}).get("parameters", {})

@@ -20,6 +20,8 @@ def starting_node(before: NodeStatus, attempt: Attempt, time: str) -> NodeStatus
         "batchJob": attempt.key[1],
         "startedAt": time,
     }
+    if attempt.parameters_digest:
+        node["parametersDigest"] = attempt.parameters_digest
     if "failures" in before:
         node["failures"] = before["failures"]
     return node

@@ -88,7 +88,7 @@ def _begin_node(
     # A node asks for a slot, or makes an attempt, only after its `when` has held.
     undecided = "attempt" not in node and node.get("reason") != Reason.TASK_GROUP
     try:
-        if undecided and not when_holds(instance, definition, step):
+        if undecided and not when_holds(instance, definition, step, nodes):
             return ended_node(node, now, NodePhase.SKIPPED, Reason.WHEN, "passed over: its `when` is false")
         if step.mode == "DryRun":
             return ended_node(node, now, NodePhase.SUCCEEDED, Reason.DRY_RUN)

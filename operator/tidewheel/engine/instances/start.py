@@ -6,16 +6,16 @@ import orjson
 
 from tidewheel.api.instance import NodePhase, Phase
 from tidewheel.api.reasons import Gate, Reason
-from tidewheel.api.status import InstanceStatus, NodeStatus
+from tidewheel.api.status import InstanceStatus
 from tidewheel.api.values import format_time, parse_time
 from tidewheel.engine.gates import first_objection
+from tidewheel.engine.instances.kept_nodes import kept_nodes
 from tidewheel.engine.instances.launch import START_FIELDS
 from tidewheel.engine.instances.run import reconcile_running
 from tidewheel.engine.instances.steering import one_run_steering, spec_in_force
 from tidewheel.engine.lookups.candidate import Candidate
 from tidewheel.engine.lookups.run_mode import mode_of
 from tidewheel.engine.lookups.upstreams import upstreams_used
-from tidewheel.engine.model.definition import Definition
 from tidewheel.engine.model.instance import ActiveRun, Instance
 from tidewheel.engine.model.state import State
 from tidewheel.engine.model.verdict import Verdict
@@ -55,7 +55,7 @@ def recover_start(active: ActiveRun) -> None:
             active.status.update(cast(InstanceStatus, {name: start[name] for name in START_FIELDS if name in start}))
             active.status["nodes"] = {
                 name: {**earlier[name], "kept": True} for name in start["kept"] if name in earlier
-            }
+            } | start.get("passedOver", {})
             active.status["phase"] = Phase.RUNNING
             return
 
@@ -74,7 +74,7 @@ def _start(state: State, instance: Instance, active: ActiveRun, run: Candidate) 
     status = active.status = before.copy()
     _record_inputs(status, run)
     status["revision"], status["startedAt"] = str(instance.job.revisions.current), format_time(state.now)
-    status["nodes"] = _kept_nodes(instance, before, run.spec.rerun_from, definition)
+    status["nodes"] = kept_nodes(instance, before.get("nodes", {}), run.spec.rerun_from, definition)
     active.definition = definition
     verdict = reconcile_running(state, instance, active, definition)
     launched = any("batchJob" in node and "kept" not in node for node in status["nodes"].values())
@@ -109,21 +109,3 @@ def _record_inputs(status: InstanceStatus, run: Candidate) -> None:
     status.pop("earlierUpstreams", None)
     if steering:
         status["steering"] = status.get("steering", {}) | steering
-
-
-def _kept_nodes(
-    instance: Instance, status: InstanceStatus, redo: str | None, definition: Definition
-) -> dict[str, NodeStatus]:
-    """The nodes that succeeded in the last run, and that a rerun does not redo."""
-    done, claim = status.get("nodes", {}), instance.claim
-    if not done or redo == "*" or (claim and claim.all_nodes and claim.run == status["run"]):
-        return {}
-    completed = status["previousRuns"][-1].get("reason") == Reason.COMPLETED
-    if redo is None and (done.keys() >= definition.steps.keys() or completed):
-        return {}
-    kept = definition.steps.keys() - (definition.from_node(redo) if redo else set())
-    return {
-        name: {**node, "kept": True}
-        for name, node in done.items()
-        if name in kept and node.get("reason") == Reason.COMPLETED
-    }

@@ -10,6 +10,8 @@ from tidewheel.engine.model.definition import Definition
 from tidewheel.engine.model.instance import Instance
 from tidewheel.engine.model.messages import event_names
 from tidewheel.periods.expressions import Condition, Scope, Template
+from tidewheel.periods.record import Record
+from tidewheel.periods.timetable import Timetable
 
 
 def candidate_scope(run: Candidate, expressions: Iterable[Condition | Template] = ()) -> Scope:
@@ -21,10 +23,9 @@ def candidate_scope(run: Candidate, expressions: Iterable[Condition | Template] 
     return scope
 
 
-def started_scope(instance: Instance, definition: Definition) -> Scope:
+def started_scope(instance: Instance, definition: Definition, nodes: Mapping[str, NodeStatus]) -> Scope:
     """After the start, with the upstream runs that the status has pinned."""
-    status = instance.status
-    return _scope(instance, definition, status.get("upstreams", []), status.get("nodes", {}))
+    return _scope(instance, definition, instance.status.get("upstreams", []), nodes)
 
 
 def render_parameters(scope: Scope, templates: dict[str, Template], literal: Mapping[str, str]) -> dict[str, str]:
@@ -57,6 +58,20 @@ def _scope(
     if run.spec.event:
         names["event"] = event_names(run.spec.event)
     lost = frozenset(use["job"] for use in upstreams if use.get("outputsLost"))
-    schedule = timetable or job.record.timetable
-    previous = schedule.previous(run.plan_time) if schedule else run.plan_time
+    previous = _previous_plan_time(job.record, timetable, run.plan_time)
     return Scope(run.plan_time, previous, timetable.zone if timetable else definition.zone, job.days, names, lost)
+
+
+def _previous_plan_time(record: Record, own: Timetable | None, plan_time: int) -> int:
+    """The record comes first, so that no time is left out or loaded twice after an edit of the schedule."""
+    time = plan_time
+    # Extended, or a period from before `start` would reach back to whichever one was last backfilled.
+    while (earlier := record.before(time, extended=True)) is not None:
+        period = record.at(earlier, extended=True)
+        if period is None or period.virtual:
+            break
+        if not period.timetable.is_filler(earlier):
+            return earlier
+        time = earlier
+    schedule = own or record.timetable
+    return schedule.previous(plan_time) if schedule else plan_time

@@ -39,6 +39,7 @@ class Attempt:
     number: int
     group: TaskGroup | None
     instance: Instance | None = None
+    parameters_digest: str | None = None
 
     submission: Submission = Submission.UNSEEN
     manifest: Callable[[], Json] | None = None  # makes the batch Job, while that is to be created

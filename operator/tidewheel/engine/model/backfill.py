@@ -12,7 +12,7 @@ from tidewheel.api import labels
 from tidewheel.api.backfill import BackfillSpec
 from tidewheel.api.base import Json
 from tidewheel.api.reasons import Cause
-from tidewheel.api.status import BackfillStatus
+from tidewheel.api.status import BackfillStatus, StalePeriods
 from tidewheel.engine.model.job import Job
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.runtime.semaphore import Semaphore
@@ -60,10 +60,21 @@ class JobPlan:
 
 
 @dataclass(slots=True)
+class Staleness:
+    """What follows from running some periods again."""
+
+    affected: dict[Job, Intervals] = field(default_factory=dict)  # the successes built on them, rerun or not
+    jobs: list[str] = field(default_factory=list)  # as namespace/name, those with affected periods that are not rerun
+    listed: list[StalePeriods] = field(default_factory=list)
+    omitted: int = 0
+
+
+@dataclass(slots=True)
 class BackfillPlan:
     jobs: dict[Job, JobPlan] = field(default_factory=dict)
     total: int = 0
     kept: int = 0
+    staleness: Staleness = field(default_factory=Staleness)
 
 
 @dataclass(slots=True, eq=False)
@@ -75,6 +86,7 @@ class Backfill:
     stored: StoredStatus = field(default_factory=StoredStatus)
     status: BackfillStatus | None = None
     planning: Generator[None, None, BackfillPlan] | None = None
+    stale_search: Generator[None, None, Staleness] | None = None
     awaited_jobs: list[Job] = field(default_factory=list)
     jobs: list[BackfillJobProgress] = field(default_factory=list)
     unfinished: dict[BackfillJobProgress, None] = field(default_factory=dict)
@@ -106,6 +118,7 @@ class BackfillJobProgress:
     job_uid: str
     remaining: Intervals
     stale: Intervals
+    ran: Intervals
     concurrency: Semaphore
     claimed: dict[int, Instance] = field(default_factory=dict)
     unstored: set[int] = field(default_factory=set)  # counted, but not yet in the stored status
@@ -114,6 +127,15 @@ class BackfillJobProgress:
     def is_outstanding(self, plan_time: int) -> bool:
         """Whether a restart would still find this period to do."""
         return plan_time in self.unstored or plan_time in self.remaining
+
+    def note_if_ran(self, instance: Instance) -> None:
+        """For a claimed instance that has ended. A dry or forced run counts, and one that was called off does not."""
+        observed = instance.observed
+        succeeded = observed.outcome is not None and observed.outcome.is_success
+        if observed.started or (succeeded and not instance.stored.read().get("notRun")):
+            # From the period before, so that neighbours make one range.
+            before = self.job.record.before(instance.plan_time, extended=True)
+            self.ran.add(instance.plan_time if before is None else before + 1, instance.plan_time)
 
     def has_marked(self, instance: Instance) -> bool:
         return instance.claim is not None and instance.claim.uid == self.backfill.meta.uid

@@ -55,14 +55,6 @@ class Definition:
     def parameter_names(self) -> set[str]:
         return {name for step in self.steps.values() for name in step.parameters}
 
-    def from_node(self, name: str) -> set[str]:
-        """This node and all that come after it."""
-        found = {name}
-        for step in self.steps.values():
-            if not found.isdisjoint(step.after):
-                found.add(step.name)
-        return found
-
 
 def define(spec: JobSpec) -> Definition:
     nodes: dict[str, Node] = {}

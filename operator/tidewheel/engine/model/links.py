@@ -74,5 +74,10 @@ def with_downstream(roots: Iterable[Job]) -> list[Job]:
     return list(reachable(roots, _scheduled_dependants))
 
 
+def with_all_dependants(roots: Iterable[Job]) -> list[Job]:
+    """These Jobs, and the Jobs of any namespace that depend on them, directly or not."""
+    return list(reachable(roots, lambda job: (each for each in job.dependants if may_depend(each, job))))
+
+
 def _scheduled_dependants(job: Job) -> Iterator[Job]:
     return (each for each in job.dependants if each.key[0] == job.key[0] and each.record.timetable)
