@@ -8,6 +8,7 @@ from tests.simulation.faults import Faults
 from tests.simulation.ledger import Ledger, require
 from tests.simulation.lifetimes import Lifetimes
 from tests.simulation.people import People
+from tests.simulation.right_data import RightData
 from tests.simulation.safety import Safety
 from tests.simulation.scenery import Scenery
 from tests.simulation.trace import Trace
@@ -31,6 +32,7 @@ class History:
         # Histories are too short to have a hundred periods waiting.
         self.most_waiting = random.choice((2, 4, backlog.MOST_WAITING, backlog.MOST_WAITING))
         Safety(world, self.ledger, self.faults.stale_for)
+        RightData(world, self.ledger, self.faults.stale_for)
         world.server.observers.append(self._served)
         self._objects_come_at = {}
         world.server.refusal = self.faults.refusal
