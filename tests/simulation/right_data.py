@@ -5,6 +5,8 @@ from tidewheel.api import labels
 from tidewheel.api.values import parse_time
 from tidewheel.ports.requests import BACKFILLS, INSTANCES
 
+_LONGEST_POD_DELAY = 3
+
 
 def parameters_of(pod):
     return {name: value for name, value in pod.environment.items() if not name.startswith("TIDEWHEEL_")}
@@ -18,6 +20,7 @@ def nodes_before(spec, name):
 class RightData:
     def __init__(self, world, ledger, stale_for):
         self.world, self.ledger, self.stale_for = world, ledger, stale_for
+        self.first_pods = {}  # by Job UID and plan time
         world.store.listeners[INSTANCES].append(self.instance_changed)
         world.store.listeners[BACKFILLS].append(self.backfill_changed)
         world.workloads.on_start.append(self.pod_started)
@@ -29,11 +32,12 @@ class RightData:
         if key is None or labels.ORIGIN not in body["metadata"]["labels"]:
             return
         previous = parse_time(pod.environment["TIDEWHEEL_PREVIOUS_PLAN_TIME"])
-        for (job_uid, plan_time), period in self.ledger.periods.items():
-            if job_uid == key[0] and previous < plan_time < key[1] and period.runs:
-                ran_before = period.phases[0][0] < self.world.now - self.stale_for
-                name = period.body["metadata"]["name"]
-                require(not ran_before, "previous plan time", f"{pod.key[1]} reaches back past {name}")
+        # The operator may have decided this a while before the pod was made.
+        decided = parse_time(pod.pod["metadata"]["creationTimestamp"]) - self.stale_for - _LONGEST_POD_DELAY
+        for (job_uid, plan_time), other in self.first_pods.items():
+            passed_over = job_uid == key[0] and previous < plan_time < key[1] and other.started < decided
+            require(not passed_over, "previous plan time", f"{pod.key[1]} reaches back past {other.instance}")
+        self.first_pods.setdefault(key, pod)
 
     def instance_changed(self, _resource, _old, new):
         if new is None:

@@ -6,6 +6,8 @@ import pytest
 
 from tests.simulation.builders import HOURLY, backfill, daily, instance, job, manifest
 from tidewheel.engine.backfills import stale
+from tidewheel.engine.backfills.built_on import STEPS_AT_ONCE
+from tidewheel.periods.intervals import Intervals
 from tidewheel.ports.requests import BATCH_JOBS, INSTANCES
 from tidewheel.simulator.workloads import Fate
 from tidewheel.simulator.world import World
@@ -47,6 +49,18 @@ def test_the_previous_plan_time_does_not_reach_back_to_an_older_backfill():
         world.apply(backfill(f"fill-{day}", ["load"], day, day))
         world.run("1m")
     assert previous_plan_times(world)["load-20260610-0200"] == "2026-06-09T02:00"
+
+
+def test_the_previous_plan_time_may_be_a_backfilled_period_that_is_still_running():
+    world = World()
+    world.workloads.fate = lambda pod: Fate(seconds=600)
+    world.apply(job("load", daily("2:00"), concurrency=2), backfill("old", ["load"], "2027-01-02", "2027-01-02"))
+    world.run()
+    world.apply(job("load", daily("23:00"), concurrency=2))
+    world.run()
+    world.apply(backfill("new", ["load"], "2027-01-02T12:00", "2027-01-02"))
+    world.run("1m")
+    assert previous_plan_times(world)["load-20270102-2300"] == "2027-01-02T02:00"
 
 
 def node(name, after="", **fields):
@@ -319,6 +333,17 @@ def test_a_cut_list_of_stale_periods_says_so(monkeypatch):
     world = after_five_nights(nightly("raw"), *(nightly(name, "raw") for name in "abcde"))
     status = redo(world, "raw", 6)
     assert (len(status["stalePeriods"]), status["stalePeriodsOmitted"], len(status["staleDependants"])) == (2, 3, 5)
+
+
+def test_the_search_for_stale_periods_yields_as_it_goes():
+    world = World()
+    rule = {"name": "dry", "when": "true", "mode": "DryRun"}
+    reading = {"dependencies": [{"job": "raw"}], "rules": [rule]}
+    world.apply(job("raw", daily("0:01")), job("tick", {"minutely": {"every": 1}}, **reading))
+    world.run("12h")
+    raw = world.operator.engine.state.jobs["default", "raw"]
+    search = stale.find_stale({raw: Intervals([(int(world.now) - 86400, int(world.now))])}, int(world.now))
+    assert sum(1 for _ in search) > 700 // STEPS_AT_ONCE + 1
 
 
 def test_a_start_by_hand_on_a_day_off_runs():

@@ -8,6 +8,7 @@ from tidewheel.engine.lookups.candidate import Candidate
 from tidewheel.engine.lookups.upstreams import upstreams_used
 from tidewheel.engine.model.definition import Definition
 from tidewheel.engine.model.instance import Instance
+from tidewheel.engine.model.job import Job
 from tidewheel.engine.model.messages import event_names
 from tidewheel.periods.expressions import Condition, Scope, Template
 from tidewheel.periods.record import Record
@@ -58,11 +59,18 @@ def _scope(
     if run.spec.event:
         names["event"] = event_names(run.spec.event)
     lost = frozenset(use["job"] for use in upstreams if use.get("outputsLost"))
-    previous = _previous_plan_time(job.record, timetable, run.plan_time)
+    previous = _previous_plan_time(job, timetable, run.plan_time)
     return Scope(run.plan_time, previous, timetable.zone if timetable else definition.zone, job.days, names, lost)
 
 
-def _previous_plan_time(record: Record, own: Timetable | None, plan_time: int) -> int:
+def _previous_plan_time(job: Job, own: Timetable | None, plan_time: int) -> int:
+    previous = _previous_on_record(job.record, own, plan_time)
+    # A period from before the Job's creation is on record only once it has ended.
+    between = job.open_periods.irange(previous + 1, plan_time - 1, reverse=True) if job.open_periods else ()
+    return next((time for time in between if job.open_periods[time].has_started), previous)
+
+
+def _previous_on_record(record: Record, own: Timetable | None, plan_time: int) -> int:
     """The record comes first, so that no time is left out or loaded twice after an edit of the schedule."""
     time = plan_time
     # Extended, or a period from before `start` would reach back to whichever one was last backfilled.
