@@ -1,5 +1,7 @@
 """A Backfill and the Jobs that depend on what it runs."""
 
+import json
+
 from tests.cluster.harness import manifest
 from tests.cluster.nights import always, backfill, ended, named, nightly, run_nights
 from tests.cluster.runs import FAILS_IN_RUN_1, in_order, node, pod_of, ran, says, settle
@@ -88,8 +90,12 @@ def test_dependants_in_other_namespaces_are_named_and_left_alone(new_workspace):
     mart.apply(nightly("sales", **dry, **after("orders", namespace=raw.name)), backfill("first", "sales", 0))
     assert ended(mart, "first")[0] == "Succeeded"
 
+    previewed = raw.tidewheel("rerun", named("orders", 0), "--downstream", "--dry-run", "-o", "json")
     raw.apply(backfill("reload", "orders", 0, existing="Rerun", downstream=True))
     assert ended(raw, "reload") == ("Succeeded", {"total": 1, "succeeded": 1})
     assert raw.status("bf", "reload")["staleDependants"] == [f"{mart.name}/sales"]
+    [stale] = raw.status("bf", "reload")["stalePeriods"]
+    assert (stale["namespace"], stale["job"], stale["periods"]) == (mart.name, "sales", 1)
+    assert [each["stalePeriods"] for each in json.loads(previewed.stdout)] == [[stale]]
     settle(mart)
     assert mart.get("ji", named("sales", 0))["spec"]["run"] == 1

@@ -13,10 +13,11 @@ from tidewheel.api.backfill import BackfillPhase, BackfillSpec
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import FINISHED, Phase
 from tidewheel.api.reasons import Reason
-from tidewheel.api.status import internal_error
+from tidewheel.api.status import BackfillStatus, internal_error
 from tidewheel.api.values import parse_time
 from tidewheel.engine import BackfillPlan, Job, JobPlan, plan_backfill, stale_fields, undeclared_parameters
 from tidewheel.operations.cluster import Cluster, ObjectReader, not_found, require
+from tidewheel.operations.dependants import with_dependants
 from tidewheel.operations.job_loading import load
 from tidewheel.operations.object_fields import key_of, not_ready, phase_of
 from tidewheel.operations.periods import period_named
@@ -47,11 +48,13 @@ async def preview(reader: ObjectReader, namespace: str, spec: BackfillSpec) -> J
     for body in bodies:
         if unready := not_ready(body):
             raise Invalid(Reason.JOB_NOT_READY, f"Job {key_of(body)[1]} is not ready: {unready['message']}")
-    if spec.downstream:
-        # plan_backfill finds the downstream Jobs itself, and they can only be among those with a dependency.
-        all_jobs = await reader.list_objects(JOBS, namespace)
-        bodies += [job for job in all_jobs if job["spec"].get("dependencies") and key_of(job) not in keys]
-    jobs = await load(reader, bodies, with_instances=keys)
+    bodies, unlisted = await with_dependants(reader, bodies)
+    if spec.downstream and namespace in unlisted:
+        raise Invalid("Forbidden", f"you may not list the Jobs of {namespace}, so their dependants cannot be found")
+    # Only its instance tells that a period of a chain is running.
+    chained = [key_of(body) for body in bodies if spec.downstream and body["spec"].get("crossCycle") == "SelfDependent"]
+    with_instances = dict.fromkeys([*keys, *(key for key in chained if key[0] == namespace)])
+    jobs = await load(reader, bodies, with_instances=list(with_instances))
     for key in keys:
         if key not in jobs:
             raise not_found(JOBS, key)
@@ -67,7 +70,16 @@ async def preview(reader: ObjectReader, namespace: str, spec: BackfillSpec) -> J
         "toRun": plan.total - plan.kept,
         "kept": plan.kept,
         "jobs": [_job_preview(job, job_plan) for job, job_plan in plan.jobs.items() if job_plan.covered],
-        **stale_fields(plan.staleness),
+        **_stale(stale_fields(plan.staleness)),
+        "unlistedNamespaces": unlisted,
+    }
+
+
+def _stale(status: BackfillStatus) -> Json:
+    return {
+        "staleDependants": status.get("staleDependants", []),
+        "stalePeriods": status.get("stalePeriods", []),
+        "stalePeriodsOmitted": status.get("stalePeriodsOmitted", 0),
     }
 
 
@@ -160,6 +172,6 @@ def progress(backfill: Json) -> Json:
         "phase": status.get("phase", BackfillPhase.PENDING.value),
         "reason": error["reason"] if error else status.get("reason", ""),
         "message": error["message"] if error else status.get("message", "waiting for the operator"),
-        "staleDependants": status.get("staleDependants", []),
+        **_stale(status),
         **counts,
     }

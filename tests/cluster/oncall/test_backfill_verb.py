@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from tests.cluster.harness import BIN, job
-from tests.cluster.oncall.scenes import after, as_json, begin, daily, date, period, refused
+from tests.cluster.oncall.scenes import after, as_json, begin, daily, date, kubeconfig_of, paste, period, refused
 
 pytestmark = pytest.mark.xdist_group("oncall-backfill")
 
@@ -21,6 +21,8 @@ def ns(shared):
         daily("drawn", rules=off),
         daily("broken", "false"),
         daily("tuned", labels={"team": "tuned"}, requireConfirmation=True, parameters={"REGION": "all"}),
+        daily("raw", sharedWith=["elsewhere"]),
+        daily("clean", dependencies=after("raw")),
         job("manual"),
     )
     shared.reaches(period("sales"), "Succeeded")
@@ -45,6 +47,24 @@ def test_the_preview_is_what_the_operator_then_does(ns):
     again = ns.tidewheel(*words)
     assert "all 8 periods are kept" in again.stderr and len(backfills_of(ns, "orders")) == 1
     assert as_json(ns, *words, "--existing", "rerun", "--dry-run")["toRun"] == 8
+
+
+def test_stale_periods_are_shown_with_a_command_that_mends_them(ns):
+    ns.reaches(period("clean"), "Succeeded")
+    words = ["backfill", "raw", "--from", date(0), "--existing", "Rerun"]
+    [stale] = as_json(ns, *words, "--dry-run")["stalePeriods"]
+    lines = ns.tidewheel(*words, "--yes").stderr.splitlines()
+    assert {f"will be left stale: {ns.name}/clean", f"left stale: {ns.name}/clean"} <= set(lines)
+    assert lines.count(f"  {stale['command']}") == 2
+    paste(ns, lines[-1], "y\n")
+    assert len(ns.pods(period("clean"))) == 2
+
+
+def test_a_preview_says_which_namespaces_it_may_not_list(ns):
+    reader = kubeconfig_of(ns, "reader", ["get", "list"])
+    command = [BIN / "tidewheel", "backfill", "raw", "--from", date(1), "--dry-run", "--kubeconfig", reader]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "you may not list the Jobs of elsewhere" in done.stderr
 
 
 def test_it_asks_first(ns):

@@ -35,6 +35,8 @@ def ns(shared):
         daily("behind-flaky", dependencies=after("flaky"), **dry),
         daily("source", **dry),
         daily("dependant", dependencies=after("source"), **dry),
+        daily("feed", **dry),
+        daily("digest", dependencies=after("feed"), **dry),
         daily("archived", mode="Skip"),
         daily("history", parameters={"REGION": "all"}, taskGroup="closed"),
         manifest("SchedulingCalendar", "office", holidays=["2099-03-04"]),
@@ -199,6 +201,18 @@ def test_a_backfill_is_previewed_followed_and_steered(ns, console, page):
     press(page, card, "Resume")
     press(page, card, "Cancel backfill")
     expect(card.get_by_role("heading")).to_contain_text("Canceled")
+
+
+def test_a_backfill_shows_what_it_leaves_stale(ns, console, page):
+    ns.reaches(period("digest"), "Succeeded")
+    console.open(page, f"job/{ns.name}/feed?day={date(0)}")
+    page.get_by_role("button", name="Backfill").click()
+    dialog = page.get_by_role("dialog")
+    expect(dialog).to_contain_text("tidewheel backfill digest --from")
+    dialog.get_by_role("button", name="Run 1 period").click()
+    card = page.get_by_role("region", name="feed-")
+    expect(card).to_contain_text("1 of 1 done")
+    expect(card.get_by_role("row").last).to_contain_text("tidewheel backfill digest --from")
 
 
 def test_a_job_is_suspended_resumed_and_run(ns, console, page):

@@ -39,6 +39,21 @@ def print_preview(preview: Json) -> None:
         print_stderr("nothing to run: the range holds no period up to now")
     elif not preview["toRun"]:
         print_stderr(f"nothing to run: all {preview['kept']:,} periods are kept; --existing Rerun redoes them")
+    _print_stale(preview, "will be left stale")
+    if preview["toRun"] and (unlisted := preview["unlistedNamespaces"]):
+        where = "all namespaces" if "*" in unlisted else ", ".join(unlisted)
+        print_stderr(f"you may not list the Jobs of {where}, so more may be left stale")
+
+
+def _print_stale(shown: Json, heading: str) -> None:
+    if shown["staleDependants"]:
+        print_stderr(f"{heading}: {', '.join(shown['staleDependants'])}")
+    if shown["stalePeriods"]:
+        print_stderr("to mend them, run in this order:")
+    for each in shown["stalePeriods"]:
+        print_stderr(f"  {each['command']}")
+    if omitted := shown["stalePeriodsOmitted"]:
+        print_stderr(f"and {omitted:,} more, which are not listed")
 
 
 def ask_to_proceed(preview: Json) -> None:
@@ -80,8 +95,7 @@ async def follow(session: Session, key: Key, output: Format | None) -> Json:
                 break
     if not output:
         print(printable(f"Backfill {session.display_name(key)} is {shown['phase']}: {shown['message']}"))
-    if shown["staleDependants"]:
-        print_stderr(f"left stale in other namespaces: {', '.join(shown['staleDependants'])}")
+    _print_stale(shown, "left stale")
     return shown
 
 

@@ -4,6 +4,7 @@ import { get } from "./api.js";
 import { change } from "./dialogs.js";
 import { h } from "./dom.js";
 import { badge, bar, elsewhere, empty, jobLink, link, moment } from "./parts.js";
+import { stale } from "./stale.js";
 
 export const load = () => get(["backfills"]);
 
@@ -59,8 +60,7 @@ function backfill(each) {
           h("span.muted", ` · ${succeeded} succeeded · ${failed} failed · ${kept} kept · ${running} under way`),
         ),
       (!total || failing || phase === "NothingToRun") && h("p", each.message),
-      each.staleDependants.length > 0 &&
-        h("p.muted", `Left stale in other namespaces: ${each.staleDependants.join(", ")}`),
+      stale(each),
     ),
     each.instances.length > 0 &&
       h(

@@ -3,6 +3,7 @@
 import { href, post } from "./api.js";
 import { h, update } from "./dom.js";
 import { cells, count, notice, planTime, table, toast } from "./parts.js";
+import { stale } from "./stale.js";
 
 function ask({ title, text, fields = [], button, danger, submit, oninput }) {
   const dialog = document.querySelector("dialog");
@@ -188,7 +189,8 @@ export function backfill({ namespace, name, parameters = [] }, { from, to }) {
   preview();
 }
 
-function previewOf({ jobs, total, toRun }) {
+function previewOf(preview) {
+  const { jobs, total, toRun, unlistedNamespaces } = preview;
   if (!total) return h("p.muted", "The range holds no period up to now.");
   const line = (job) => h("tr", cells(job.job, planTime(job.first), planTime(job.last), job.toRun, job.kept));
   return h(
@@ -196,6 +198,9 @@ function previewOf({ jobs, total, toRun }) {
     table(["Job", "First", "Last", "To run", "Kept"], jobs.map(line)),
     !toRun && h("p.muted", "Every period is kept. Choose Rerun all to redo them."),
     jobs.some((job) => job.needsConfirmation && job.toRun) && h("p.muted", "Runs will wait for their confirmations."),
+    stale(preview),
+    unlistedNamespaces.length > 0 &&
+      h("p.muted", "More may be left stale, in namespaces whose Jobs you may not list."),
   );
 }
 
