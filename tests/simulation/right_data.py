@@ -20,7 +20,7 @@ def nodes_before(spec, name):
 class RightData:
     def __init__(self, world, ledger, stale_for):
         self.world, self.ledger, self.stale_for = world, ledger, stale_for
-        self.first_pods = {}  # by Job UID and plan time
+        self.first_pods = {}  # by Job name and plan time
         world.store.listeners[INSTANCES].append(self.instance_changed)
         world.store.listeners[BACKFILLS].append(self.backfill_changed)
         world.workloads.on_start.append(self.pod_started)
@@ -34,8 +34,8 @@ class RightData:
         previous = parse_time(pod.environment["TIDEWHEEL_PREVIOUS_PLAN_TIME"])
         # The operator may have decided this a while before the pod was made.
         decided = parse_time(pod.pod["metadata"]["creationTimestamp"]) - self.stale_for - _LONGEST_POD_DELAY
-        for (job_uid, plan_time), other in self.first_pods.items():
-            passed_over = job_uid == key[0] and previous < plan_time < key[1] and other.started < decided
+        for (job, plan_time), other in self.first_pods.items():
+            passed_over = job == key[0] and previous < plan_time < key[1] and other.started < decided
             require(not passed_over, "previous plan time", f"{pod.key[1]} reaches back past {other.instance}")
         self.first_pods.setdefault(key, pod)
 
@@ -84,11 +84,11 @@ class RightData:
         for each in stale:
             for body in self.world.list("ji", f"{labels.JOB}={each['job']}"):
                 key = self.ledger.period_key(body)
-                if key and key[0] == self.ledger.job_uid(each["job"]) and self.is_within(key[1], each):
+                if key and self.is_within(key[1], each):
                     self.had_succeeded(name, key, body)
 
     def had_succeeded(self, backfill, key, body):
-        phases = {phase for _, phase in self.ledger.periods[key].phases}
+        phases = set(self.ledger.phases(*key, 0))
         require("Succeeded" in phases, "stale periods", f"{backfill} names {body['metadata']['name']}: {phases}")
 
     @staticmethod

@@ -370,7 +370,7 @@ def test_marking_the_histories_of_a_snapshot_has_the_same_effect():
     assert labels.RESTORED not in world.list("jh")[0]["metadata"].get("annotations", {})
 
 
-@pytest.mark.parametrize(("start_from", "offsets"), [("LastCommitted", ["1", "2"]), ("Latest", ["2"])])
+@pytest.mark.parametrize(("start_from", "offsets"), [("LastPosition", ["1", "2"]), ("Latest", ["2"])])
 def test_a_restored_stream_waits_for_a_person(start_from, offsets):
     trigger = {"kafka": {"connection": "events", "topic": "orders"}, "startFrom": start_from}
     old = World()

@@ -7,6 +7,7 @@ import pytest
 
 from tests.simulation.history import History
 from tests.simulation.ledger import Violation
+from tests.simulation.lifetimes import Lifetimes
 from tidewheel.api import labels
 from tidewheel.api.reasons import Gate
 from tidewheel.engine import gates
@@ -17,12 +18,14 @@ from tidewheel.engine.backfills import dispatch
 from tidewheel.engine.core import engine
 from tidewheel.engine.gates import concurrency, dependencies, previous_period
 from tidewheel.engine.history import reading
-from tidewheel.engine.instances import nodes, steering
+from tidewheel.engine.instances import nodes, orphans, steering
 from tidewheel.engine.instances import reconcile as instances
 from tidewheel.engine.jobs import schedule, task_groups
 from tidewheel.engine.jobs.reconcile import reconcile_job_upkeep
 from tidewheel.engine.model import recorder
+from tidewheel.engine.model.history import HistoryObject
 from tidewheel.engine.model.stages import Stage
+from tidewheel.periods.record import Outcome, Record
 from tidewheel.ports.metadata import merge_patch
 from tidewheel.ports.requests import JOBS, Priority
 
@@ -155,6 +158,33 @@ def a_deleted_pod_that_exits_0_is_a_success(patch):
     patch(pods, "_ended_before_deletion", lambda *_: True)
 
 
+@caught_by("recorded as run")
+def missed_periods_are_recorded_as_successes(patch):
+    fill = Record.fill
+    patch(
+        Record,
+        "fill",
+        lambda record, lo, hi, outcome, *rest: fill(
+            record, lo, hi, Outcome.SUCCEEDED if outcome is Outcome.MISSED else outcome, *rest
+        ),
+    )
+
+
+@caught_by("one run")
+def a_restored_history_looks_like_downtime(patch):
+    patch(HistoryObject, "is_copy", False)
+
+
+@caught_by("one run")
+def the_runs_of_a_deleted_job_are_not_recorded(patch):
+    patch(orphans, "record_result", lambda *_: False)
+
+
+@caught_by("one run")
+def a_restored_backfill_runs_again(patch):
+    patch(recorder.Recorder, "is_restored_backfill", lambda *_: False)
+
+
 @pytest.mark.parametrize(("bug", "invariants"), BUGS)
 def test_it_is_caught(bug, invariants, monkeypatch):
     bug(
@@ -165,6 +195,7 @@ def test_it_is_caught(bug, invariants, monkeypatch):
     for seed in range(1000):
         try:
             History(seed).play()
+            Lifetimes(seed).play()
         except Violation as violation:
             if violation.invariant in invariants:
                 return

@@ -35,7 +35,7 @@ def plan_backfill(spec: BackfillSpec, roots: list[Job], created: int) -> Generat
         if spec.downstream:
             yield from _cover_dependent_periods(plan, job, created, periods)
         _choose_periods_to_run(spec, job, periods)
-        if spec.downstream:
+        if spec.downstream and not spec.force_success:
             yield from _cover_chain(job, created, periods)
         covered = yield from _count(job, periods.covered, MAX_PERIODS - plan.total)
         plan.total += covered
@@ -46,7 +46,8 @@ def plan_backfill(spec: BackfillSpec, roots: list[Job], created: int) -> Generat
             raise Invalid(
                 Reason.TOO_LARGE, f"its periods lie in over {_MOST_RANGES:,} separate stretches; narrow ranges"
             )
-    plan.staleness = yield from find_stale({job: periods.to_run for job, periods in plan.jobs.items()}, created)
+    if not spec.force_success:  # forcing replaces no data
+        plan.staleness = yield from find_stale({job: periods.to_run for job, periods in plan.jobs.items()}, created)
     return plan
 
 
