@@ -98,7 +98,7 @@ class Lifetimes:
             restore(self.world, "bf", body, **options)
 
     def rerun(self):
-        if bodies := [body for body in self.world.list("ji") if not is_open(body)]:
+        if bodies := [body for body in self.world.list("ji") if not is_open(body) and body["spec"]["job"] == self.name]:
             body = self.random.choice(bodies)
             with suppress(Refused):
                 self.world.patch("ji", body["metadata"]["name"], rerun=True)
@@ -192,6 +192,8 @@ class Lifetimes:
                 require(outcome is Outcome.SUCCEEDED, "true results", told)
         settling.nothing_is_left_over(world)
         require(
-            not any(map(is_open, world.list("ji"))), "settles", [b["status"] for b in world.list("ji") if is_open(b)]
+            not any(map(is_open, world.list("ji"))),
+            "settles",
+            [b["metadata"]["name"] + " " + b["status"]["message"] for b in world.list("ji") if is_open(b)],
         )
         settling.is_quiet(world)

@@ -167,3 +167,16 @@ def test_a_waiting_period_keeps_its_working_day_across_a_change_of_zone(policy):
     world.patch("ji", "load-20270104-0000", confirmed=True)
     world.run("1m")
     assert [pod.instance for pod in world.executions] == ["load-20270104-0000"]
+
+
+def test_a_period_that_was_forced_rerun_and_deleted_before_its_time_still_runs():
+    world, name = World(), "load-20270104-0100"
+    world.apply(job("load", daily("1:00")))
+    for steering in ({"forceSuccess": True}, {"rerun": True}):
+        world.run("1m")
+        world.patch("ji", name, **steering)
+    world.run("1m")
+    world.restart(downtime="2h")
+    world.delete("ji", name)
+    world.run("3h")
+    assert [pod.instance for pod in world.executions] == [name]

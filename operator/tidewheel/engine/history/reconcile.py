@@ -85,7 +85,7 @@ def _load(state: State, job: Job) -> None:
         contents = read_status(status, meta, calendars)
         _require_calendar(job, contents)
         recorder.load(contents, stored=False, schedule_is_stored=True)
-    elif former := next(_predecessors(state, job), None):
+    elif former := next(_predecessors(job), None):
         recorder.load(_read_predecessor(state, job, former), stored=False)
         _note_inherited(job, former)
     else:
@@ -142,7 +142,7 @@ def _merge_others(state: State, job: Job, meta: Meta) -> None:
         contents = read_status(status, meta, calendars)
         contents.restored_at = meta.created
         _merge(state, job, contents)
-    for former in _predecessors(state, job):
+    for former in _predecessors(job):
         _merge(state, job, _read_predecessor(state, job, former))
         _note_inherited(job, former)
 
@@ -160,33 +160,31 @@ def _merge(state: State, job: Job, other: Contents) -> None:
     job.recorder.merge_earlier(other, job.runs_kept, state.now)
 
 
-def _predecessors(state: State, job: Job) -> Iterator[Job]:
+def _predecessors(job: Job) -> Iterator[Job]:
     """The Jobs whose history this one is to take over now. Raises Invalid while it must wait for one."""
     for former in job.predecessors:
-        is_listed = job.spec is not None and former.name in job.spec.previous_names
+        is_listed = _lists(job, former)
+        is_taken = former.name in job.recorder.contents.previous_names
+        # Created again under the name that it had before `former`, as by a revert.
+        is_back = not is_listed and job.histories.head_name is None
         if former.exists:
-            if is_listed and former.name not in job.recorder.contents.previous_names:
+            if is_listed and not is_taken:
                 raise _must_wait(f"previousNames: Job {former.name} still exists; delete it")
-            if (
-                not is_listed
-                and job.histories.head_name is None
-                and former.spec
-                and job.name in former.spec.previous_names
-            ):
+            if is_back and _lists(former, job):
                 fix = f"delete that, or take {job.name} out of its previousNames"
                 raise _must_wait(f"its history has gone to Job {former.name}; {fix}")
-        elif (
-            former.histories.objects
-            and former.name not in job.histories.inherited
-            and (is_listed or job.histories.head_name is None)
-        ):
+        # One that is taken over still has its objects after a crash. Merging it again changes nothing.
+        elif (is_listed or is_back or is_taken) and former.name not in job.histories.inherited:
             if former.history_problem:
                 raise Invalid(*former.history_problem)
-            if former.histories.head is None and not former.histories.other_heads():
-                continue
-            if not _is_settled(former):
-                raise _must_wait(f"the last runs of Job {former.name} are being recorded")
-            yield former
+            if former.histories.head or former.histories.other_heads():
+                if not _is_settled(former):
+                    raise _must_wait(f"the last runs of Job {former.name} are being recorded")
+                yield former
+
+
+def _lists(job: Job, former: Job) -> bool:
+    return job.spec is not None and former.name in job.spec.previous_names
 
 
 def _is_settled(former: Job) -> bool:

@@ -21,6 +21,7 @@ from tidewheel.engine.model.instance import ActiveRun, Instance, Removal
 from tidewheel.engine.model.state import State
 from tidewheel.engine.model.verdict import Verdict
 from tidewheel.periods.record import Outcome
+from tidewheel.ports.requests import JOBS, owner_reference
 
 _FORCED = Verdict(Phase.SUCCEEDED, Reason.FORCED, "forced to succeed")
 
@@ -102,11 +103,15 @@ def _wait_for_record(instance: Instance, now: float) -> Verdict | None:
 
 
 def _adoption_patch(instance: Instance) -> Json | None:
-    """A period needs the finalizer before it runs, and any other instance the annotation that tells a restored copy."""
+    """A period needs the finalizer before it runs, and any other instance the annotation that tells a restored copy.
+    A restored period gets its owner back, so that it is pruned and withdrawn like any other."""
     meta = instance.meta
     if meta.deleted is not None:
         return None
     metadata = {"labels": {labels.JOB: instance.job.name}}
+    if instance.has_lost_its_owner:
+        owner = owner_reference(JOBS, instance.job.name, str(instance.job.uid))
+        return {"metadata": {**metadata, "ownerReferences": [owner]}}
     if (instance.is_period or instance.is_from_stream) and labels.FINALIZER not in meta.finalizers:
         return {"metadata": {**metadata, "finalizers": [*meta.finalizers, labels.FINALIZER]}}
     if instance.origin is None and instance.seen_as is None:
@@ -156,6 +161,8 @@ def _reconcile_finished(instance: Instance, active: ActiveRun, now: float) -> No
     elif instance.meta.deleted is None:
         if verdict := follow_record(instance, active):
             set_phase(instance, active, verdict, now)
+        elif instance.has_lost_its_owner and instance.observed.outcome:
+            active.patch = _adoption_patch(instance)
     elif is_on_record(instance):
         instance.removal = Removal.RELEASING
     else:

@@ -58,7 +58,12 @@ def _take_back_outcome(state: State, instance: Instance, own: Timetable) -> None
     if plan_time > job.record.through:
         changed = job.recorder.remove(plan_time)
     else:
-        ended_early = instance.observed.outcome is not None and job.record.at(plan_time) is not None
+        # It may have been canceled or forced ahead of time, and since then rerun.
+        earlier = instance.status.get("previousRuns", ())
+        has_ended = instance.observed.outcome is not None or (
+            bool(earlier) and not any("startedAt" in run for run in earlier)
+        )
+        ended_early = has_ended and job.record.at(plan_time) is not None
         changed = ended_early and job.recorder.set_outcome(plan_time, Outcome.PENDING, own)
     if changed:
         instance.withdrawn_in = job.recorder.version

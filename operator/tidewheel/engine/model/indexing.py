@@ -45,6 +45,7 @@ def index_instance(state: State, instance: Instance) -> None:
     if (
         not settled
         or instance.is_orphaned
+        or instance.has_lost_its_owner
         or instance.observed.not_run
         or _is_ahead_of_time(instance)
         or instance.active

@@ -197,6 +197,11 @@ class Instance:
         return self.owner_uid is not None and self.owner_uid != self.job.uid
 
     @property
+    def has_lost_its_owner(self) -> bool:
+        """A period that an operator created, and that was restored without its owner reference."""
+        return self.origin is not None and self.owner_uid is None and self.is_period
+
+    @property
     def is_from_stream(self) -> bool:
         return self.origin == labels.FROM_EVENT and self.is_owned
 
