@@ -48,11 +48,7 @@ class Store:
         if dry:
             return body
         self._owned[uid] = {}
-        for owner in body["metadata"].get("ownerReferences", ()):
-            if owner["uid"] in self._owned:
-                self._owned[owner["uid"]][resource, key] = uid
-            else:
-                self._clock.after(self.collection_delay(), self._collect, resource, key, uid)
+        self._note_owners(resource, key, body["metadata"])
         return self._put(resource, key, None, body)
 
     def update(self, resource: Resource, body: Json) -> Json:
@@ -70,6 +66,8 @@ class Store:
             if not metadata.get("finalizers") and not metadata["deletionGracePeriodSeconds"]:
                 self._remove(resource, key, old)
                 return body  # as the real server does: the write is never stored, so its version is the old one
+        if metadata.get("ownerReferences") != old["metadata"].get("ownerReferences"):
+            self._note_owners(resource, key, metadata)
         if body.get("spec") != old.get("spec"):
             body["metadata"] = {**metadata, "generation": metadata["generation"] + 1}
         return self._put(resource, key, old, body)
@@ -99,6 +97,13 @@ class Store:
             "generation": metadata["generation"] + ("deletionTimestamp" not in metadata),
         }
         return self._put(resource, key, old, {**old, "metadata": {**metadata, **marks}})
+
+    def _note_owners(self, resource: Resource, key: Key, metadata: Json) -> None:
+        for owner in metadata.get("ownerReferences", ()):
+            if owner["uid"] in self._owned:
+                self._owned[owner["uid"]][resource, key] = metadata["uid"]
+            else:
+                self._clock.after(self.collection_delay(), self._collect, resource, key, metadata["uid"])
 
     def _current(self, resource: Resource, body: Json) -> tuple[Key, Json]:
         key = key_of(body)

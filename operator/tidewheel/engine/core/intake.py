@@ -112,7 +112,7 @@ class Intake:
         elif resource is JOBS:
             job = state.jobs[key]
             job.meta = job.spec = job.compiled = job.spec_problem = None
-            job.histories.job_removed_at = job.histories.job_removed_at or int(state.now)
+            job.histories.removal = uid, int(state.now)
             self._on_job_edited(job)
         elif resource is CALENDARS:
             calendar = state.calendars[key]

@@ -112,17 +112,14 @@ def _take_up(state: State, job: Job, meta: Meta) -> None:
     elif meta.created - (contents.job_deleted_at or _deletion_time(job, state.now)) > _LONGEST_DOWNTIME:
         recorder.record_gap(meta.created, Outcome.MISSED, Detail.JOB_ABSENT, state.now)
     recorder.update(job_uid=meta.uid, job_deleted_at=None, expires_at=None, restored_at=None)
-    job.histories.job_uids, job.histories.job_removed_at = (*job.histories.job_uids[-3:], meta.uid), None
+    job.histories.job_uids = (*job.histories.job_uids[-3:], meta.uid)
 
 
 def _deletion_time(job: Job, now: float) -> int:
     """If the operator was down, the garbage collector's mark on the instances tells when it was."""
-    marks = [
-        instance.meta.deleted or int(now)
-        for instance in job.instances
-        if instance.owner_uid == job.recorder.contents.job_uid
-    ]
-    known = [time for time in (job.histories.job_removed_at, max(marks, default=None)) if time is not None]
+    uid, removal = job.recorder.contents.job_uid, job.histories.removal
+    marks = [instance.meta.deleted or int(now) for instance in job.instances if instance.owner_uid == uid]
+    known = [*([removal[1]] if removal and removal[0] == uid else ()), *([max(marks)] if marks else ())]
     return min(known, default=job.record.through)
 
 

@@ -21,9 +21,11 @@ def resolve_restored(instance: Instance, active: ActiveRun) -> Verdict | None:
     status, job = active.status, instance.job
     unseen = "planTime" not in status
     if job.recorder.schedule is None or not job.exists:
+        if unseen and instance.origin and instance.plan_time <= instance.meta.created and not job.exists:
+            status["notRun"] = True  # so that it shows its period's outcome, if its Job and history follow
+            return _if_copied(instance)
         return _if_copied(instance) if unseen and instance.seen_as else None
-    local = _zone_of(instance)
-    status["planTime"], status["dueTime"] = local_text(instance.plan_time, local), local_text(instance.due_time, local)
+    _set_times(instance, status)
     if "previousRuns" in status or active.attempts or not (unseen or status.get("phase") == Phase.SCHEDULED):
         return None
     if not instance.is_period:
@@ -56,6 +58,8 @@ def follow_record(instance: Instance, active: ActiveRun) -> Verdict | None:
     period = instance.job.record.at(instance.plan_time, extended=True) if instance.is_period else None
     if not status.get("notRun") or period is None or instance.job.history_problem or instance.is_open:
         return None
+    if "planTime" not in status:
+        _set_times(instance, status)
     if period.outcome in (Outcome.PENDING, ObservedStatus.of(status, instance.meta.uid).outcome):
         return None
     status.pop("decidedBy", None)
@@ -91,6 +95,11 @@ def _if_plan_time_is_impossible(instance: Instance) -> Verdict | None:
     except Invalid as error:
         return Verdict(Phase.FAILED, Reason.INVALID_PLAN_TIME, f"planTime: {error.message}")
     return None
+
+
+def _set_times(instance: Instance, status: InstanceStatus) -> None:
+    local = _zone_of(instance)
+    status["planTime"], status["dueTime"] = local_text(instance.plan_time, local), local_text(instance.due_time, local)
 
 
 def _zone_of(instance: Instance) -> ZoneInfo:

@@ -78,7 +78,7 @@ class JobHistories:
     head_was_deleted: bool = False
     restore_mark_is_handled: bool = False
     job_uids: tuple[str, ...] = ()  # of the Jobs whose instances count for this history
-    job_removed_at: int | None = None  # when this process learnt that the Job is gone
+    removal: tuple[str, int] | None = None  # the UID of the last Job that this process saw go, and when
     # Heads that have been merged or have expired, each with the version that must be stored before it may go.
     obsolete: dict[str, int] = field(default_factory=dict)
     inherited: dict[str, int] = field(default_factory=dict)  # likewise, the Jobs whose history has been taken over
