@@ -40,7 +40,7 @@ class Lifetimes:
         self.runs = defaultdict(list)  # by plan time: who asked for each run that had a pod
         self.reruns_asked = Counter()
         self.pods = defaultdict(list)
-        self.absences, self.restores, self.backfills = [], 0, 0
+        self.absences, self.restores, self.backfills, self.deleted_at = [], 0, 0, None
         self._enter(World(_START - 600))
 
     def play(self):
@@ -138,8 +138,12 @@ class Lifetimes:
         self.world.apply(job(self.name, self.schedule, previousNames=self.previous, **self.spec))
 
     def _delete(self, name, gap):
+        """A Job that came and went while no operator ran has left no trace, so its lifetime counts as absence."""
+        uid = self.world.get("twjob", name)["metadata"]["uid"]
+        if self.deleted_at is None or any(body["spec"].get("jobUid") == uid for body in self.world.list("jh")):
+            self.deleted_at = self.world.now
         self.world.delete("twjob", name)
-        self.absences.append(gap)
+        self.absences.append(self.world.now + gap - self.deleted_at)
 
     def _enter(self, world):
         random = self.random

@@ -326,7 +326,7 @@ def test_a_backfill_that_forces_marks_a_range_without_running_it():
 
 
 @pytest.mark.parametrize("status", [False, True])
-@pytest.mark.parametrize("order", permutations(("twjob", "ji", "bf", "jh")), ids="-".join)
+@pytest.mark.parametrize("order", list(permutations(("twjob", "ji", "bf", "jh"))), ids="-".join)
 def test_a_restore_in_any_order_runs_nothing_that_may_have_run(order, status):
     old = hourly_world(retry={"limit": 3, "interval": "0s"})
     old.apply(backfill("fill", ["load"], "2027-01-03T05:00", "2027-01-03T06:00", existing="Rerun"))
@@ -350,6 +350,56 @@ def test_a_restore_in_any_order_runs_nothing_that_may_have_run(order, status):
     world.apply(backfill("mend", ["load"], "2027-01-04T03:00", "2027-01-04T05:00"))
     world.run("10m")
     assert set(record(world).values()) == {"Succeeded"}
+
+
+def test_a_copy_of_a_history_that_was_written_only_once_is_known_as_a_copy():
+    old = World()
+    old.apply(job("load", HOURLY))
+    old.run("30m")
+    copy = back_up(old)
+    old.run("35m")
+    world = new_cluster(old)
+    for kind, body in reversed(copy):
+        restore(world, kind, body, status=False)
+    world.run("10m")
+    assert (ran(world), record(world)) == ([], {"04T01": "Unknown Restored"})
+
+
+@pytest.mark.parametrize("status", [False, True])
+def test_a_rerun_that_was_asked_for_in_a_copy_does_not_run(status):
+    old = hourly_world()
+    old.operator.kill()
+    old.patch("ji", "load-20270104-0200", run=2)
+    world = new_cluster(old)
+    world.run("5m")
+    for kind, body in back_up(old):
+        restore(world, kind, body, status=status)
+    world.run("5m")
+    assert ran(world) == []
+    world.patch("ji", "load-20270104-0200", rerun=True)
+    world.run("5m")
+    assert hours(world) == ["02"]
+
+
+def test_an_instance_that_is_made_while_its_job_is_away_does_not_run_its_period_again():
+    world = hourly_world()
+    world.delete("twjob", "load")
+    world.run("5m")
+    world.create(instance("load-20270104-0100", "load", planTime="2027-01-04T01:00:00Z", ignoreDependencies=True))
+    world.run("1m")
+    world.apply(job("load", HOURLY))
+    world.run("5m")
+    assert (hours(world), world.status("ji", "load-20270104-0100")["phase"]) == (["01", "02"], "Succeeded")
+
+
+def test_a_suspended_backfill_forces_nothing():
+    world = hourly_world(requireConfirmation=True)
+    world.apply(backfill("moved", ["load"], "2027-01-04", "2027-01-04", forceSuccess=True, suspend=True))
+    world.run("2m")
+    assert set(record(world).values()) == {"Pending"}
+    world.patch("bf", "moved", suspend=False)
+    world.run("2m")
+    assert set(record(world).values()) == {"Succeeded Forced"}
 
 
 def test_marking_the_histories_of_a_snapshot_has_the_same_effect():

@@ -81,6 +81,7 @@ BACKFILL_CHECKS = (
         "!has(oldSelf.status) || !has(oldSelf.status.total) || ("
         + " && ".join(map("{} == {}".format, _selection("self.spec"), _selection("oldSelf.spec")))
         + ")",
-        "jobs, ranges, downstream, existing and forceSuccess are fixed once a Backfill has begun; create another Backfill",
+        "jobs, ranges, downstream, existing and forceSuccess are fixed once a Backfill has begun; "
+        "create another Backfill",
     ),
 )

@@ -49,6 +49,8 @@ def claim_more(state: State, progress: BackfillJobProgress, spec: BackfillSpec) 
     job, today = progress.job, progress.job.record.timetable
     if job.spec is None or not job.recorder.schedule_is_stored or (today and today.provisional):
         return
+    if spec.suspend and spec.force_success:
+        return  # a claim holds a waiting period back, but this one's would end it
     for plan_time, waiting in job.open_periods.items():
         if plan_time in progress.remaining and _can_claim(progress, waiting) and not waiting.has_started:
             _claim(state, progress, spec, waiting)

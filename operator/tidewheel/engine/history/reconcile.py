@@ -8,7 +8,7 @@ from tidewheel.api.reasons import Reason
 from tidewheel.api.status import JobStatus
 from tidewheel.api.values import format_time
 from tidewheel.engine.history.reading import holds_history, read_head, read_status
-from tidewheel.engine.model.history import Contents
+from tidewheel.engine.model.history import Contents, HistoryObject
 from tidewheel.engine.model.job import Job, history_summary
 from tidewheel.engine.model.state import State
 from tidewheel.engine.triggers.reconcile import hold_restored_stream
@@ -74,8 +74,8 @@ def _load(state: State, job: Job) -> None:
             heads,
             key=lambda each: (each.spec.get("jobUid") == job.uid and not each.is_copy, each.spec.get("through", "")),
         )
-        recorder.load(read_head(histories, head, calendars), stored=True)
-        recorder.version += head.is_copy
+        recorder.load(_read_own(job, head, calendars), stored=True)
+        recorder.version += head.is_copy_for(job.uid)
         histories.head_name, histories.job_uids = head.name, (str(recorder.contents.job_uid),)
         return
     if (meta := job.meta) is None or not job.exists:
@@ -97,6 +97,13 @@ def _load(state: State, job: Job) -> None:
         job.name, "history", f"{meta.uid}/{recorder.record.created}/{int(state.now)}"
     )
     histories.job_uids = (meta.uid,)
+
+
+def _read_own(job: Job, head: HistoryObject, calendars: CalendarLookup) -> Contents:
+    contents = read_head(job.histories, head, calendars)
+    if head.is_copy_for(job.uid):
+        contents.restored_at = head.meta.created
+    return contents
 
 
 def _take_up(state: State, job: Job, meta: Meta) -> None:
@@ -133,7 +140,7 @@ def _require_calendar(job: Job, contents: Contents) -> None:
 def _merge_others(state: State, job: Job, meta: Meta) -> None:
     histories, calendars = job.histories, calendar_lookup(state, job)
     for head in histories.other_heads():
-        _merge(state, job, read_head(histories, head, calendars))
+        _merge(state, job, _read_own(job, head, calendars))
         histories.obsolete[head.name] = job.recorder.version
     if is_restored_status(job, status := job.stored.read()):
         contents = read_status(status, meta, calendars)

@@ -28,9 +28,17 @@ def resolve_restored(instance: Instance, active: ActiveRun) -> Verdict | None:
     _set_times(instance, status)
     if "previousRuns" in status or active.attempts or not (unseen or status.get("phase") == Phase.SCHEDULED):
         return None
-    if not instance.is_period:
-        return _if_copied(instance) or _if_plan_time_is_impossible(instance)
-    period = job.record.at(instance.plan_time, extended=True)
+    if instance.is_period:
+        verdict = _if_on_record(instance, status)
+    else:
+        verdict = _if_copied(instance) or _if_plan_time_is_impossible(instance)
+    if verdict:
+        status["phase"] = Phase.SCHEDULED  # so that this is decided again, if its steering must be cleared first
+    return verdict
+
+
+def _if_on_record(instance: Instance, status: InstanceStatus) -> Verdict | None:
+    period = instance.job.record.at(instance.plan_time, extended=True)
     if period is None or period.outcome is Outcome.PENDING or instance.backfill_progress:
         return None
     return end_as_recorded(status, period.outcome, "from the history", period.facts.detail)
@@ -41,10 +49,10 @@ def end_if_copy(instance: Instance, active: ActiveRun) -> Verdict | None:
     status = active.status
     if not (status.get("restored") or instance.is_copy):
         return None
-    if not active.has_started and status["run"] == 1 and instance.due_time > instance.meta.created:
-        if status.get("uid", instance.meta.uid) != instance.meta.uid or "uid" not in status:
-            status["uid"] = instance.meta.uid  # it was restored before it fell due
-            return None
+    was_not_due = not active.has_started and status["run"] == 1 and instance.due_time > instance.meta.created
+    if was_not_due and status.get("uid") != instance.meta.uid:
+        status["uid"] = instance.meta.uid
+        return None
     status["restored"] = True
     status.pop("notRun", None)
     if active.has_started:

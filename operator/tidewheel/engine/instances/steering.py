@@ -37,13 +37,17 @@ def begin_next_run_if_requested(instance: Instance, active: ActiveRun, now: floa
     status, spec, phase = active.status, instance.spec, instance.observed.phase
     if not (Action.RERUN.applies_in(phase) and status.get("phase") == phase and instance.wants_next_run):
         return
+    # A copy that was created with the request in its spec may have had that run where it came from.
+    is_copied = instance.meta.generation == 1 and instance.is_copy
     if spec.run == status["run"]:
         active.patch = next_run_patch(instance, next_run_number(instance))
-    elif instance.prepared_run != spec.run:
+    elif instance.prepared_run != spec.run and not is_copied:
         active.patch = next_run_patch(instance, spec.run)
     elif _last_run_is_stored(instance):
         active.status = {**_next_status(status, spec.run, now), "uid": instance.meta.uid}
         active.definition, active.definition_lost = None, False
+        if is_copied:
+            active.status["restored"] = True
 
 
 def _last_run_is_stored(instance: Instance) -> bool:

@@ -31,14 +31,9 @@ def index_instance(state: State, instance: Instance) -> None:
         job.requeue_upstream_upkeep()
     if instance.is_period:
         _index_period(instance)
-    if (
-        instance.observed.outcome
-        and instance.recorded_in is None
-        and job.histories.head_name
-        and not instance.is_orphaned
-    ):
-        if record_result(instance):
-            job.wake_backfills()
+    is_unrecorded = instance.observed.outcome and instance.recorded_in is None and not instance.is_orphaned
+    if is_unrecorded and job.histories.head_name and record_result(instance):
+        job.wake_backfills()
     index_in_stream(instance)
     _index_for_pruning(instance)
     settled = not instance.is_open and instance.observed.generation == instance.meta.generation

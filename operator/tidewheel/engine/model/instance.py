@@ -244,9 +244,9 @@ class Instance:
         # Both flags are there only if a status was patched over one of ours.
         if status.get("uid", self.meta.uid) != self.meta.uid or (has_started(status) and "notRun" in status):
             return True
-        if "uid" not in status and self.observed.run:  # version 0.1.0 wrote no UID
-            if self.seen_as not in (None, self.meta.uid) or (self.origin is not None and self.owner_uid is None):
-                return True
+        was_moved = self.seen_as not in (None, self.meta.uid) or (self.origin is not None and self.owner_uid is None)
+        if was_moved and "uid" not in status and self.observed.run:  # version 0.1.0 wrote no UID
+            return True
         restored_at = self.job.recorder.contents.snapshot_restored_at
         if restored_at is None or self.due_time > restored_at:
             return False

@@ -51,7 +51,9 @@ class StoredStatus:
             self._write_in_doubt |= not (response.ok or response.refused or response.code == 409)
             if response.ok:
                 # The server may spell a value differently (1.0 as 1); that is no reason to write again.
-                self._last_sent = None if text == self._text() else text
+                # If someone has written over it since, though, it must be sent again.
+                is_respelled = text != self._text() == encode(response.body.get("status", {}))
+                self._last_sent = text if is_respelled else None
                 if on_stored:
                     on_stored()
 
