@@ -75,7 +75,7 @@ class HistoryObject:
         """One that was written only once does not know its UID. A copy of it is younger than what it holds."""
         if "ownUid" in self.spec or self.spec.get("jobUid") == job_uid:
             return self.is_copy
-        return self.spec["through"] < format_time(self.meta.created - 60)
+        return str(self.spec["through"]) < format_time(self.meta.created - 60)
 
 
 @dataclass(slots=True, eq=False)
