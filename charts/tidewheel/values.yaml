@@ -39,9 +39,10 @@ roles:
   aggregate: true
 
 admissionPolicy:
-  # Without it, whoever may patch a JobInstance may confirm and force it, in any name.
+  # Without it, whoever may patch a JobInstance may confirm and force it, in any name, and whoever may
+  # create a Backfill may force its periods.
   enabled: true
-  # Fills in confirmedBy and forcedBy, where the cluster has MutatingAdmissionPolicy.
+  # Fills in who confirmed, forced, reran, canceled or backfilled, where the cluster has MutatingAdmissionPolicy.
   fillNames: true
 
 # Runs `tidewheel release` after an uninstall, so that no object is left with Tidewheel's finalizer.

@@ -14,6 +14,6 @@ spec:
     server: https://kubernetes.default.svc
     namespace: sales
   syncPolicy:
-    # Deleting a Job deletes its history too, so pruning is left to a person.
+    # Deleting a Job interrupts its runs, so pruning is left to a person.
     automated: {prune: false, selfHeal: true}
     syncOptions: [CreateNamespace=true, ServerSideApply=true]

@@ -28,6 +28,7 @@ _PATHS = {
     "tg": ("apis/" + API_VERSION, "taskgroups"),
     "cal": ("apis/" + API_VERSION, "schedulingcalendars"),
     "bf": ("apis/" + API_VERSION, "backfills"),
+    "jh": ("apis/" + API_VERSION, "jobhistories"),
     "batch": ("apis/batch/v1", "jobs"),
     "revision": ("apis/apps/v1", "controllerrevisions"),
     "lease": ("apis/coordination.k8s.io/v1", "leases"),

@@ -82,16 +82,39 @@ subjects:
   verbs: [get, patch]
 {{- end }}
 
-{{/* Writes of JobInstances in the namespaces served. */}}
-{{- define "tidewheel.instanceWrites" -}}
+{{/* Writes of `resource` in the namespaces served. */}}
+{{- define "tidewheel.writes" -}}
 resourceRules:
   - apiGroups: [tidewheel.dev]
     apiVersions: ["*"]
-    resources: [jobinstances]
+    resources: [{{ .resource }}]
     operations: [CREATE, UPDATE]
-{{- with .Values.namespaces }}
+{{- with .root.Values.namespaces }}
 namespaceSelector:
   matchExpressions:
     - {key: kubernetes.io/metadata.name, operator: In, values: {{ toJson . }}}
 {{- end }}
+{{- end }}
+
+{{/* What a person can ask of an instance, by its flag: the fields for the name and the note, and whether it needs `confirm`. */}}
+{{- define "tidewheel.actions" -}}
+confirmed: {by: confirmedBy, note: confirmNote, needsVerb: true}
+forceSuccess: {by: forcedBy, note: forceNote, needsVerb: true}
+rerun: {by: rerunBy, note: rerunNote}
+cancel: {by: canceledBy, note: cancelNote}
+{{- end }}
+
+{{/* CEL: the Backfill is new, or its periods or what it does with them have changed. */}}
+{{- define "tidewheel.isNewRequest" -}}
+oldObject == null
+|| object.spec.jobs != oldObject.spec.jobs
+|| object.spec.ranges != oldObject.spec.ranges
+|| object.spec.?existing.orValue('') != oldObject.spec.?existing.orValue('')
+|| object.spec.?downstream.orValue(false) != oldObject.spec.?downstream.orValue(false)
+|| object.spec.?forceSuccess.orValue(false) != oldObject.spec.?forceSuccess.orValue(false)
+{{- end }}
+
+{{/* CEL: an authorizer for the JobInstances of the request's namespace, whatever kind is being written. */}}
+{{- define "tidewheel.onInstances" -}}
+authorizer.group('tidewheel.dev').resource('jobinstances').namespace(request.namespace)
 {{- end }}

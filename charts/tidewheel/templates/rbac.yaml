@@ -3,7 +3,7 @@
   resources: [jobs, taskgroups, schedulingcalendars, backfills]
   verbs: [get, list, watch]
 - apiGroups: [tidewheel.dev]
-  resources: [jobinstances]
+  resources: [jobinstances, jobhistories]
   verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [tidewheel.dev]
   resources: [jobs/status, jobinstances/status, taskgroups/status, schedulingcalendars/status, backfills/status]

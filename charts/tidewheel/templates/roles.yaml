@@ -1,8 +1,8 @@
-{{- /* Roles for people. None may write a status, a pod or a batch Job, and only editor may write a Job, which can run pods as any service account of its namespace. */}}
+{{- /* Roles for people. None may write a status, a JobHistory, a pod or a batch Job, and only editor may write a Job, which can run pods as any service account of its namespace. */}}
 
 {{- define "tidewheel.rules.viewer" -}}
 - apiGroups: [tidewheel.dev]
-  resources: [jobs, jobinstances, taskgroups, schedulingcalendars, backfills]
+  resources: [jobs, jobinstances, taskgroups, schedulingcalendars, backfills, jobhistories]
   verbs: [get, list, watch]
 - apiGroups: [batch]
   resources: [jobs]
@@ -35,6 +35,9 @@
 - apiGroups: [tidewheel.dev]
   resources: [jobs, taskgroups, schedulingcalendars]
   verbs: [create, update, patch, delete]
+- apiGroups: [tidewheel.dev]
+  resources: [jobhistories]
+  verbs: [delete]
 {{- end }}
 
 {{- if .Values.roles.create }}

@@ -7,7 +7,7 @@ metadata:
   labels: {{- include "tidewheel.labels" . | nindent 4 }}
 spec:
   failurePolicy: Fail
-  matchConstraints: {{- include "tidewheel.instanceWrites" . | nindent 4 }}
+  matchConstraints: {{- include "tidewheel.writes" (dict "root" . "resource" "jobinstances") | nindent 4 }}
   # A variable is evaluated when first used, so most writes never ask the authorizer.
   variables:
     - name: created
@@ -23,34 +23,41 @@ spec:
     - name: old{{ title $part }}
       expression: "!variables.created && has(oldObject.metadata.{{ $part }}) ? oldObject.metadata.{{ $part }} : {}"
     {{- end }}
-    # A copy from a backup bears the names of those who confirmed or forced the original.
+    # A copy from a backup bears the names of those who steered the original.
     - name: restored
       expression: >-
         variables.created
         && ('tidewheel.dev/origin' in variables.labels || 'tidewheel.dev/seen-as' in variables.annotations)
         && variables.keepsRecords
-    {{- $signed := dict "confirmed" "confirmedBy" "forceSuccess" "forcedBy" }}
-    {{- range $flag, $by := $signed }}
+    {{- $actions := include "tidewheel.actions" . | fromYaml }}
+    {{- range $flag, $action := $actions }}
     - name: {{ $flag }}
       expression: object.spec.?{{ $flag }}.orValue(false)
-    - name: {{ $flag }}Changed
-      expression: variables.{{ $flag }} != (!variables.created && oldObject.spec.?{{ $flag }}.orValue(false))
-    - name: {{ $by }}
-      expression: object.spec.?{{ $by }}.orValue('')
+    {{- range list $action.by $action.note }}
+    - name: {{ . }}
+      expression: object.spec.?{{ . }}.orValue('')
+    {{- end }}
     - name: {{ $flag }}Touched
       expression: >-
-        variables.{{ $flag }}Changed
-        || variables.{{ $by }} != (variables.created ? '' : oldObject.spec.?{{ $by }}.orValue(''))
+        variables.{{ $flag }} != (!variables.created && oldObject.spec.?{{ $flag }}.orValue(false))
+        {{- range list $action.by $action.note }}
+        || variables.{{ . }} != (variables.created ? '' : oldObject.spec.?{{ . }}.orValue(''))
+        {{- end }}
     {{- end }}
   validations:
-    {{- range $flag, $by := $signed }}
+    {{- range $flag, $action := $actions }}
+    {{- $by := $action.by }}
+    {{- if $action.needsVerb }}
     - expression: "!variables.{{ $flag }}Touched || !variables.{{ $flag }} || variables.mayConfirm"
       reason: Forbidden
-      message: "setting spec.{{ $flag }} or spec.{{ $by }} needs the verb confirm on jobinstances.tidewheel.dev"
-    # A name left behind would be credited with the next person's decision.
-    - expression: "!variables.{{ $flag }}Touched || variables.{{ $flag }} || variables.{{ $by }} == ''"
+      message: "setting spec.{{ $flag }}, spec.{{ $by }} or spec.{{ $action.note }} needs the verb confirm on jobinstances.tidewheel.dev"
+    {{- end }}
+    # A name or a note left behind would go on record with the next person's decision.
+    {{- range list $by $action.note }}
+    - expression: "!variables.{{ $flag }}Touched || variables.{{ $flag }} || variables.{{ . }} == ''"
       reason: Forbidden
-      message: "spec.{{ $by }} goes with spec.{{ $flag }}: set or remove the two together"
+      message: "spec.{{ . }} goes with spec.{{ $flag }}: set or remove the two together"
+    {{- end }}
     - expression: >-
         !variables.{{ $flag }}Touched || variables.{{ $by }} in ['', request.userInfo.username] || variables.restored
       reason: Forbidden
@@ -87,11 +94,58 @@ spec:
       message: "the finalizer tidewheel.dev/result keeps a period from running twice: the operator removes it"
 ---
 apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
+kind: ValidatingAdmissionPolicy
 metadata:
-  name: {{ $name }}
+  name: {{ $name }}-backfills
   labels: {{- include "tidewheel.labels" . | nindent 4 }}
 spec:
-  policyName: {{ $name }}
+  failurePolicy: Fail
+  matchConstraints: {{- include "tidewheel.writes" (dict "root" . "resource" "backfills") | nindent 4 }}
+  variables:
+    # Suspending, canceling or pacing it is not a change of what was asked for.
+    - name: touched
+      expression: >-
+        {{- include "tidewheel.isNewRequest" . | nindent 8 }}
+        || object.spec.?requestedBy.orValue('') != oldObject.spec.?requestedBy.orValue('')
+        || object.spec.?note.orValue('') != oldObject.spec.?note.orValue('')
+    # The operator puts no mark on a Backfill, so a copy is known only by who creates it.
+    - name: restored
+      expression: oldObject == null && authorizer.requestResource.subresource('status').check('patch').allowed()
+  validations:
+    - expression: >-
+        !variables.touched || !object.spec.?forceSuccess.orValue(false)
+        || {{ include "tidewheel.onInstances" . }}.check('confirm').allowed()
+      reason: Forbidden
+      message: "a Backfill with spec.forceSuccess needs the verb confirm on jobinstances.tidewheel.dev"
+    - expression: >-
+        !variables.touched || object.spec.?requestedBy.orValue('') in ['', request.userInfo.username] || variables.restored
+      reason: Forbidden
+      messageExpression: "'spec.requestedBy must be your own name, ' + request.userInfo.username"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}-histories
+  labels: {{- include "tidewheel.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints: {{- include "tidewheel.writes" (dict "root" . "resource" "jobhistories") | nindent 4 }}
+  validations:
+    # A JobHistory has no status, so RBAC alone cannot tell annotating one from rewriting it.
+    - expression: >-
+        oldObject != null && object.spec == oldObject.spec
+        || {{ include "tidewheel.onInstances" . }}.subresource('status').check('patch').allowed()
+      reason: Forbidden
+      message: "a JobHistory's spec is the operator's: restoring one needs the right to patch jobinstances/status"
+{{- range list $name (print $name "-backfills") (print $name "-histories") }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ . }}
+  labels: {{- include "tidewheel.labels" $ | nindent 4 }}
+spec:
+  policyName: {{ . }}
   validationActions: [Deny]
+{{- end }}
 {{- end }}

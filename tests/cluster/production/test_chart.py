@@ -56,6 +56,10 @@ def uids(ns, *kinds):
     return {body["metadata"]["uid"] for kind in kinds for body in ns.list(kind)}
 
 
+def whoami(ns):
+    return ns.kubectl("auth", "whoami", "-o", "jsonpath={.status.userInfo.username}").stdout
+
+
 def test_the_demo_runs_under_the_chart(api, ns):
     helm.install(api)
     pods = replicas(api)
@@ -84,10 +88,12 @@ def test_the_examples_do_not_drift(api, ns):
         backfill("close", "month-end-close", "2025-01-31", "2025-01-31"),
     )
     ns.reaches("month-end-close-20250131-1800", "WaitingConfirmation")
-    ns.patch("ji", "month-end-close-20250131-1800", confirmed=True)
+    ns.patch("ji", "month-end-close-20250131-1800", confirmed=True, confirmNote="checked")
     ns.reaches("import-prices-first", "Succeeded")
-    ns.patch("ji", "import-prices-first", rerun=True)
-    assert ns.reaches("import-prices-first", "Succeeded")["run"] == 2
+    ns.patch("ji", "import-prices-first", rerun=True, rerunNote="new prices")
+    rerun = ns.reaches("import-prices-first", "Succeeded")
+    assert rerun["run"] == 2
+    assert rerun["steering"] == {"rerunBy": whoami(ns), "notes": ["new prices"]}
     for name, periods in (("many", 24), ("close", 1), ("page-views-march", 3)):
         assert ns.reaches(name, "Succeeded", kind="bf", timeout=300)["succeeded"] == periods
     ns.kubectl("diff", *files)
@@ -159,11 +165,41 @@ def test_upgrade_uninstall_and_reinstall_lose_nothing(api, ns, tmp_path):
     eventually(lambda: [pod["status"]["phase"] for pod in ns.list("pod")] == ["Succeeded"] * 2, "the pods to end")
     assert held(ns) == []
 
+    histories = uids(ns, "jh")
+    assert sorted(body["spec"]["job"] for body in ns.list("jh")) == ["free", "long", "short"]
     helm.install(api, replicas=1)
     for name in (long, "queued", "podless"):
         ns.reaches(name, "Succeeded", "Completed")
         assert [ns.log(pod) for pod in ns.pods(name)] == ["done\n"]
     assert ns.reaches("day", "Succeeded", kind="bf")["succeeded"] == 1
+    assert uids(ns, "jh") == histories
+
+
+def test_the_operators_own_writes_pass_the_policies(api, ns):
+    helm.install(api, replicas=1)
+    me, day, period = whoami(ns), "2025-01-01", "old-20250101-0000"
+    schedule = {"daily": {}, "start": day, "end": day}
+    ns.apply(job("old", "true", schedule=schedule), backfill("moved", "old", day, day, forceSuccess=True))
+    assert ns.reaches("moved", "Succeeded", kind="bf")["succeeded"] == 1
+
+    ns.apply(backfill("again", "old", day, day, existing="Rerun", note="late data"))
+    first = ns.reaches(period, "Succeeded", "Completed")
+    assert first["steering"] == {"rerunBy": me, "notes": ["late data"]}
+    ns.reaches("again", "Succeeded", kind="bf")
+    ns.kubectl("delete", "ji", period)
+    ns.apply(backfill("once-more", "old", day, day, existing="Rerun"))
+    assert ns.reaches(period, "Succeeded", "Completed")["run"] == first["run"] + 1
+    ns.reaches("once-more", "Succeeded", kind="bf")
+
+    ns.patch("ji", period, rerun=True, rerunNote="by hand")
+    assert ns.reaches(period, "Succeeded")["steering"] == {"rerunBy": me, "notes": ["by hand"]}
+    assert not ns.get("ji", period)["spec"].keys() & {"rerun", "rerunBy", "rerunNote"}
+
+    # Taking over a history is when the operator deletes one.
+    ns.kubectl("delete", "twjob", "old")
+    ns.apply(job("new", "true", schedule=schedule, previousNames=["old"]))
+    eventually(lambda: [body["spec"]["job"] for body in ns.list("jh")] == ["new"], "the history to move")
+    eventually(lambda: [span["outcome"] for span in ns.status("twjob", "new").get("history", [])] == ["Succeeded"])
 
 
 def test_listed_namespaces(api, ns, tmp_path):

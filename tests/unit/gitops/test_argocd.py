@@ -24,7 +24,13 @@ def test_the_sandbox_lacks_what_argo_cd_lacks(script):
         argo.run(script, {})
 
 
-@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)
+def test_the_kinds_with_a_status_have_a_health_check_and_no_others():
+    """Argo CD gives an object without a check no health, which is right for a JobHistory."""
+    checked = {key.partition("_")[2] for key in argo.SETTINGS if ".health." in key}
+    assert checked == {kind.name for kind in KINDS if kind.status}
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind.status], ids=lambda kind: kind.name)
 def test_an_object_that_the_operator_has_not_seen_is_progressing(kind):
     body = {"kind": kind.name, "metadata": {"generation": 1}, "spec": {}}
     assert argo.health(body)["status"] == "Progressing"

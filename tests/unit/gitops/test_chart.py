@@ -1,3 +1,4 @@
+import re
 from importlib.metadata import version
 
 import pytest
@@ -7,6 +8,7 @@ import yaml
 from tests.unit.gitops.chart import CHART, render, template
 from tidewheel.api.crds import crd
 from tidewheel.api.kinds import KINDS
+from tidewheel.api.steering import Action
 from tidewheel.cli import operator, release
 
 OPERATOR, HOOK = ("Deployment", "tidewheel"), ("Job", "tidewheel-release")
@@ -108,8 +110,25 @@ def test_listed_namespaces_get_no_right_in_the_whole_cluster():
             {"apiGroups": [""], "resources": ["secrets"], "verbs": ["get", "list"]}
         ]
     }
-    selector = objects["ValidatingAdmissionPolicy", "tidewheel"]["spec"]["matchConstraints"]["namespaceSelector"]
-    assert selector["matchExpressions"][0]["values"] == ["sales", "2027"]
+
+
+def test_each_policy_is_bound_and_keeps_to_the_listed_namespaces():
+    objects = render({"namespaces": ["sales", "2027"]}, "-a", "admissionregistration.k8s.io/v1/MutatingAdmissionPolicy")
+    guarded = {"ValidatingAdmissionPolicy": [], "MutatingAdmissionPolicy": []}
+    for kind, name in (key for key in objects if key[0] in guarded):
+        constraints = objects[kind, name]["spec"]["matchConstraints"]
+        assert constraints["namespaceSelector"]["matchExpressions"][0]["values"] == ["sales", "2027"]
+        assert objects[f"{kind}Binding", name]["spec"]["policyName"] == name
+        guarded[kind] += constraints["resourceRules"][0]["resources"]
+    assert sorted(guarded["ValidatingAdmissionPolicy"]) == ["backfills", "jobhistories", "jobinstances"]
+    assert sorted(guarded["MutatingAdmissionPolicy"]) == ["backfills", "jobinstances"]
+
+
+def test_the_policies_know_the_fields_of_every_action():
+    objects = render({}, "-a", "admissionregistration.k8s.io/v1/MutatingAdmissionPolicy")
+    for kind in ("ValidatingAdmissionPolicy", "MutatingAdmissionPolicy"):
+        read = set(re.findall(r"object\.spec\.\??(\w+)", str(objects[kind, "tidewheel"])))
+        assert read - {"job"} == {field for action in Action for field in action.fields}
 
 
 def test_with_all_switched_off_nothing_is_cluster_scoped():
