@@ -85,7 +85,11 @@ class _StateGauges(Collector):
                     instances[job.key[0], instance.observed.phase, instance.observed.reason] += 1
                     late[job.key] += bool(instance.active and instance.active.status.get("late"))
                     blocked[job.key] += bool(instance.active and instance.active.behind_blocked_period)
-        not_ready = {(*job.key, job.problem.reason): 1 for job in state.jobs.values() if job.exists and job.problem}
+        not_ready = {
+            (*job.key, problem.reason): 1
+            for job in state.jobs.values()
+            if job.exists and (problem := job.problem or job.histories.refusal or job.instance_refusal)
+        }
         lags = {job.key: (trigger_status(job) or {}).get("lag", 0) for job in state.jobs.values() if job.stream}
         by_job, by_group = ["namespace", "tidewheel_job"], ["namespace", "task_group"]
         groups = [group for group in state.groups.values() if group.meta or group.slots.queued]

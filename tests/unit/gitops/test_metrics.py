@@ -1,7 +1,10 @@
 """The metrics that a healthy cluster without a broker cannot move, on the simulator."""
 
+import pytest
+
 from tests.simulation.builders import instance, job
 from tidewheel.controller.metrics import Metrics
+from tidewheel.ports.requests import HISTORIES, INSTANCES
 from tidewheel.simulator.world import World
 
 
@@ -20,6 +23,18 @@ def test_stream_lag_counts_messages_without_an_instance():
         world.outside.publish("orders", b"order")
     world.run(120)
     assert metric("stream_lag", namespace="default", tidewheel_job="orders") == 4
+
+
+@pytest.mark.parametrize(("refused", "reason"), [(HISTORIES, "HistoryRefused"), (INSTANCES, "InstanceRefused")])
+def test_a_job_is_not_ready_while_its_objects_are_refused(refused, reason):
+    world, metric = watched()
+    world.server.refusal = lambda resource, _body: "exceeded quota: objects" if resource is refused else None
+    world.apply(job("hello", schedule={"daily": {}}))
+    world.run(60)
+    assert metric("jobs_not_ready", namespace="default", tidewheel_job="hello", reason=reason) == 1
+    world.server.refusal = lambda _resource, _body: None
+    world.run(120)
+    assert metric("jobs_not_ready", namespace="default", tidewheel_job="hello", reason=reason) is None
 
 
 def test_the_write_queue_counts_requests_until_they_are_answered():
