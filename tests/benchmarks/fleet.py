@@ -1,4 +1,4 @@
-"""Many Jobs of mixed schedules, zones and dependency shapes, from a seed, and finished instances for them."""
+"""Many Jobs of mixed schedules, zones and dependency shapes, from a seed, with their histories and instances."""
 
 import random
 from datetime import datetime, timedelta
@@ -6,11 +6,14 @@ from zoneinfo import ZoneInfo
 
 from tests.benchmarks.lab import named
 from tidewheel.api import labels
-from tidewheel.api.job import JobSpec
+from tidewheel.api.job import RUNS_KEPT, JobSpec
 from tidewheel.api.values import format_time
-from tidewheel.periods.clock import local_text, name_stamp
+from tidewheel.engine.model.run_log import RunLog, logged_run
+from tidewheel.periods.clock import DAY, local_text, name_stamp
+from tidewheel.periods.history import Outcome, PeriodFacts, pack_spans
+from tidewheel.periods.record import Record
 from tidewheel.periods.timetable import recurrence_of, timetable
-from tidewheel.ports.requests import INSTANCES, JOBS, owner_reference
+from tidewheel.ports.requests import HISTORIES, INSTANCES, JOBS, owner_reference
 
 ZONES = ("UTC", "Asia/Shanghai", "America/New_York", "Europe/Berlin", "Asia/Kathmandu", "Australia/Lord_Howe")
 DEPENDENCIES = (
@@ -60,33 +63,89 @@ def job_specs(count, now, seed=1):
 
 
 async def populate(lab, namespace, specs, now, finished_each=4):
-    """With the instance that the operator makes ahead of time, each Job then has five."""
+    """With the instance that the operator makes ahead of time, each Job then has five.
+
+    Each has a year of history, as the operator stores it. Every tenth has a full log of runs, or all of its year.
+    """
 
     async def add(entry):
         name, spec = entry
         uid = (await lab.create(JOBS, named(namespace, name, spec=spec)))["metadata"]["uid"]
-        parsed = JobSpec.model_validate(spec)
-        times, plan_time = timetable(recurrence_of(parsed.schedule, parsed.time_zone, None), None), int(now)
-        for index in range(finished_each):
-            plan_time = times.before(plan_time)
-            key = namespace, f"{name}-{name_stamp(plan_time, times.zone)}"
-            body = named(*key, spec={"job": name, "planTime": local_text(plan_time, times.zone)})
-            body["metadata"] |= {
-                "labels": {labels.JOB: name, labels.ORIGIN: "Schedule"},
-                "ownerReferences": [owner_reference(JOBS, name, uid)],
-                "finalizers": [labels.FINALIZER],
-            }
-            await lab.create(INSTANCES, body)
-            failed = index == 0 and name.endswith("77")
-            await lab.set_status(INSTANCES, key, _ended(key[1], body["spec"]["planTime"], plan_time, failed))
+        record = _past_year(name, spec, int(now), finished_each)
+        zone, log = record.timetable.zone, RunLog()
+        periods = list(record.periods(record.created + 1, record.through))
+        for plan_time in periods[-(RUNS_KEPT if name.endswith("0") else finished_each) :]:
+            instance, plan_text = f"{name}-{name_stamp(plan_time, zone)}", local_text(plan_time, zone)
+            status = _ended(instance, plan_text, plan_time, record.at(plan_time).outcome is Outcome.FAILED)
+            log.add(logged_run(instance, plan_time, namespace, status, is_period=True), RUNS_KEPT)
+            if plan_time in periods[-finished_each:]:
+                await _create_instance(lab, (namespace, instance), name, uid, status)
+        await _create_history(lab, (namespace, name), uid, record, log)
 
     await lab.each(specs, add)
+
+
+def history_name(job):
+    return labels.hashed_name(job, "history", job)
+
+
+def _past_year(name, spec, now, finished_each):
+    """One in a hundred of the pruned periods has failed, and so has the last period of one Job in a hundred."""
+    parsed, chance = JobSpec.model_validate(spec), random.Random(name)
+    times, since = timetable(recurrence_of(parsed.schedule, parsed.time_zone, None), None), now - 365 * DAY
+    record, once = Record(times, since, since), PeriodFacts(runs=1)
+    record.fill(since + 1, now, Outcome.SUCCEEDED, once)
+    record.through = now
+    periods = list(record.periods(since + 1, now))
+    failed = [plan_time for plan_time in periods[:-finished_each] if chance.random() < 0.01]
+    for plan_time in failed + periods[-1:] * name.endswith("77"):
+        record.put(plan_time, Outcome.FAILED, times, once)
+    return record
+
+
+async def _create_instance(lab, key, job, job_uid, status):
+    body = named(*key, spec={"job": job, "planTime": status["planTime"]})
+    body["metadata"] |= {
+        "labels": {labels.JOB: job, labels.ORIGIN: "Schedule"},
+        "ownerReferences": [owner_reference(JOBS, job, job_uid)],
+        "finalizers": [labels.FINALIZER],
+    }
+    uid = (await lab.create(INSTANCES, body))["metadata"]["uid"]
+    await lab.set_status(INSTANCES, key, {**status, "uid": uid})
+
+
+async def _create_history(lab, job_key, job_uid, record, log):
+    namespace, job = job_key
+    head = history_name(job)
+
+    async def create(name, **spec):
+        body = named(namespace, name, spec={"job": job, **{k: v for k, v in spec.items() if v not in ("", [])}})
+        body["metadata"]["labels"] = {labels.JOB: job}
+        return (await lab.create(HISTORIES, body))["metadata"]["uid"]
+
+    pages = {labels.hashed_name(job, "runs", page.text): page for page in log.pages}
+    for name, page in pages.items():
+        await create(name, pageOf=head, runs=page.text)
+    uid = await create(
+        head,
+        periods=pack_spans(record.spans),
+        runs=log.recent,
+        runPages=[f"{name} {page.mark}" for name, page in pages.items()],
+        since=format_time(record.created),
+        appliedAt=format_time(record.created),
+        through=format_time(record.through),
+        recurrence=record.timetable.recurrence,
+        suspended=False,
+        jobUid=job_uid,
+    )
+    await lab.patch(HISTORIES, (namespace, head), ownUid=uid)
 
 
 def _ended(name, plan_text, plan_time, failed):
     """As large as the status of a real run."""
     phase, reason = ("Failed", "Error") if failed else ("Succeeded", "Completed")
-    times = {"startedAt": format_time(plan_time), "finishedAt": format_time(plan_time + 90)}
+    duration = random.Random(name).randrange(60, 120)  # equal ones would pack far better than real ones
+    times = {"startedAt": format_time(plan_time), "finishedAt": format_time(plan_time + duration)}
     kinds = {
         "DependenciesMet": True,
         "Confirmed": True,

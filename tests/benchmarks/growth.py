@@ -6,8 +6,10 @@ from datetime import UTC, datetime, timedelta
 
 from tests.benchmarks.burst import FAST_CONTROLLERS
 from tests.benchmarks.lab import IDLE_POD, NO_LIMIT, Figure, finish_pods, named
+from tidewheel.api import labels
 from tidewheel.api.values import format_time
-from tidewheel.ports.requests import BACKFILLS, INSTANCES, JOBS, TASK_GROUPS
+from tidewheel.periods.history import unpack_spans
+from tidewheel.ports.requests import BACKFILLS, HISTORIES, INSTANCES, JOBS, TASK_GROUPS
 
 # Pruning begins after a minute, which only the larger size would reach.
 KEPT = {"template": IDLE_POD, "retention": {"succeeded": 10_000, "failed": 10_000}}
@@ -38,6 +40,7 @@ async def waiting_instances(lab, namespace, operator, size):
     await operator.quiet(1)
     day = now - timedelta(days=2)
     await lab.create(BACKFILLS, backfill(namespace, ["source"], f"{day:%Y-%m-%d}", f"{day:%Y-%m-%d}", downstream=True))
+    await lab.planned(namespace, "load")
     await operator.quiet()
     source = namespace, f"source-{day:%Y%m%d}-{schedule['daily']['at'].replace(':', '')}"
     return await all_succeed(
@@ -67,6 +70,7 @@ async def backfill_periods(lab, namespace, operator, size):
     first = datetime(2026, 3, 1, tzinfo=UTC).timestamp()
     body = backfill(namespace, ["job"], format_time(first), format_time(first + 60 * (size - 1)), concurrency=5)
     await lab.create(BACKFILLS, {**body, "spec": {**body["spec"], "suspend": True}})
+    await lab.planned(namespace, "load")
     await operator.quiet()
     return await all_succeed(
         lab, namespace, operator, size, lambda: lab.patch(BACKFILLS, (namespace, "load"), suspend=False)
@@ -85,10 +89,13 @@ async def history_spans(lab, namespace, operator, size):
     first = datetime(2026, 1, 1, tzinfo=UTC).timestamp()
     past = backfill(namespace, ["source"], format_time(first), format_time(first + 3600 * (size - 1)), concurrency=64)
     await lab.create(BACKFILLS, {**past, "metadata": {**past["metadata"], "name": "past"}})
+    await lab.planned(namespace, "past")
     await operator.quiet()
-    assert len((await lab.get(JOBS, (namespace, "source")))["status"]["history"]) == size
+    stored = await lab.list(HISTORIES, namespace, labelSelector=f"{labels.JOB}=source")
+    assert sum(1 for body in stored for _ in unpack_spans(body["spec"].get("periods", ""), {}.get)) == size
     body = backfill(namespace, ["job"], "2026-06-01T00:00", "2026-06-09T07:00", concurrency=5, suspend=True)
     await lab.create(BACKFILLS, body)
+    await lab.planned(namespace, "load")
     await operator.quiet()
     return await all_succeed(
         lab, namespace, operator, 200, lambda: lab.patch(BACKFILLS, (namespace, "load"), suspend=False)

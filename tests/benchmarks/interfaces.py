@@ -93,6 +93,7 @@ async def live(lab):
     spec = {"jobs": ["link-0"], "downstream": True, "ranges": [{"from": day, "to": day}]}
     await lab.create(BACKFILLS, named(namespace, "links", spec=spec))
     async with lab.operator([namespace], *NO_LIMIT) as operator:
+        await lab.planned(namespace, "links")
         await operator.quiet()
     last = (await lab.list(INSTANCES, namespace, labelSelector="tidewheel.dev/job=link-9"))[0]["metadata"]["name"]
     flags = ("-n", namespace, "--kubeconfig", lab.cluster.kubeconfig)

@@ -18,6 +18,7 @@ from hack import cluster
 from tidewheel.kube import watching
 from tidewheel.kube.client import path_of
 from tidewheel.ports.requests import (
+    BACKFILLS,
     PODS,
     Request,
     Resource,
@@ -173,6 +174,14 @@ class Lab:
 
     async def create(self, resource, body):
         return await self.client.must(creation(resource, body))
+
+    async def planned(self, namespace, backfill):
+        """A Backfill of a new Job first waits for some seconds, in which the operator is quiet."""
+
+        async def has_total():
+            return "total" in (await self.get(BACKFILLS, (namespace, backfill)))["status"]
+
+        await until(has_total)
 
     async def patch(self, resource, key, **spec):
         return await self.client.must(Request(Verb.MERGE, resource, key, encode({"spec": spec})))

@@ -4,7 +4,7 @@ import asyncio
 
 from tests.benchmarks.burst import cron
 from tests.benchmarks.lab import REAL_POD, Figure, minute_after, named, sleep_until, until
-from tidewheel.ports.requests import BATCH_JOBS, JOBS
+from tidewheel.ports.requests import BATCH_JOBS, HISTORIES, JOBS
 
 
 async def requests(lab):
@@ -27,5 +27,8 @@ async def requests(lab):
     return [
         Figure("requests: until the work is submitted", sum(call.received <= submitted for call in of_the_run), "", 1),
         Figure("requests: in all, with the next instance and pruning", len(of_the_run), "", 10),
+        Figure(
+            "requests: of those, for the JobHistory", sum(call.resource == HISTORIES.plural for call in of_the_run), ""
+        ),
         Figure("requests: in 20 s with nothing due", idle, "", 0),
     ]

@@ -5,7 +5,7 @@ import time
 
 from tests.benchmarks import fleet, handoff
 from tests.benchmarks.lab import IDLE_POD, NO_LIMIT, Figure, named, until
-from tidewheel.ports.requests import BATCH_JOBS, INSTANCES, JOBS
+from tidewheel.ports.requests import BATCH_JOBS, HISTORIES, INSTANCES, JOBS
 
 
 async def settled_fleet(lab, count):
@@ -14,6 +14,11 @@ async def settled_fleet(lab, count):
     await lab.create(JOBS, named(namespace, "probe", spec={"template": IDLE_POD}))
     async with lab.operator([namespace], *NO_LIMIT) as operator:
         await operator.quiet(3)
+    # Had the operator not taken the histories as they are, the figures would be of Jobs with no past.
+    heads = [body for body in await lab.list(HISTORIES, namespace) if "pageOf" not in body["spec"]]
+    taken = {body["metadata"]["name"] for body in heads if body["spec"]["job"] != "probe"}
+    assert taken == {fleet.history_name(f"job-{n}") for n in range(count)}
+    assert not any("gapFrom" in body["spec"] for body in heads)
     return namespace
 
 
