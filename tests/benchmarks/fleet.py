@@ -116,29 +116,22 @@ async def _create_instance(lab, key, job, job_uid, status):
 
 async def _create_history(lab, job_key, job_uid, record, log):
     namespace, job = job_key
-    head = history_name(job)
-
-    async def create(name, **spec):
-        body = named(namespace, name, spec={"job": job, **{k: v for k, v in spec.items() if v not in ("", [])}})
-        body["metadata"]["labels"] = {labels.JOB: job}
-        return (await lab.create(HISTORIES, body))["metadata"]["uid"]
-
-    pages = {labels.hashed_name(job, "runs", page.text): page for page in log.pages}
-    for name, page in pages.items():
-        await create(name, pageOf=head, runs=page.text)
-    uid = await create(
-        head,
-        periods=pack_spans(record.spans),
-        runs=log.recent,
-        runPages=[f"{name} {page.mark}" for name, page in pages.items()],
-        since=format_time(record.created),
-        appliedAt=format_time(record.created),
-        through=format_time(record.through),
-        recurrence=record.timetable.recurrence,
-        suspended=False,
-        jobUid=job_uid,
-    )
-    await lab.patch(HISTORIES, (namespace, head), ownUid=uid)
+    assert not log.pages, "the runs no longer fit into one object"
+    spec = {
+        "job": job,
+        "periods": pack_spans(record.spans),
+        "runs": log.recent,
+        "since": format_time(record.created),
+        "appliedAt": format_time(record.created),
+        "through": format_time(record.through),
+        "recurrence": record.timetable.recurrence,
+        "suspended": False,
+        "jobUid": job_uid,
+    }
+    body = named(namespace, history_name(job), spec=spec)
+    body["metadata"]["labels"] = {labels.JOB: job}
+    uid = (await lab.create(HISTORIES, body))["metadata"]["uid"]
+    await lab.patch(HISTORIES, (namespace, history_name(job)), ownUid=uid)
 
 
 def _ended(name, plan_text, plan_time, failed):
