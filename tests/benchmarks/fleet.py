@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from tests.benchmarks.lab import named
 from tidewheel.api import labels
+from tidewheel.api.history import FORMAT
 from tidewheel.api.job import RUNS_KEPT, JobSpec
 from tidewheel.api.values import format_time
 from tidewheel.engine.model.run_log import RunLog, logged_run
@@ -119,6 +120,7 @@ async def _create_history(lab, job_key, job_uid, record, log):
     assert not log.pages, "the runs no longer fit into one object"
     spec = {
         "job": job,
+        "format": FORMAT,
         "periods": pack_spans(record.spans),
         "runs": log.recent,
         "since": format_time(record.created),
