@@ -90,9 +90,13 @@ class ObservedStatus(NamedTuple):
         )
 
 
+def _is_restored(status: InstanceStatus) -> bool:
+    return status.get("restored", False) or status.get("reason") == Reason.RESTORED
+
+
 def _outcome(status: InstanceStatus) -> Outcome:
     reason = status.get("reason")
-    if status.get("restored"):
+    if _is_restored(status):
         return Outcome.UNKNOWN
     if reason == Reason.DRY_RUN and status.get("decidedBy") == BY_MODE:
         return Outcome.DRY_RUN
@@ -100,7 +104,7 @@ def _outcome(status: InstanceStatus) -> Outcome:
 
 
 def _detail(status: InstanceStatus) -> Detail:
-    if status.get("restored"):
+    if _is_restored(status):
         return Detail.RESTORED
     if status.get("reason") == Reason.JOB_DELETED:
         return Detail.INTERRUPTED
