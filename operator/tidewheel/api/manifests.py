@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.documents import documents, dump_yaml
 from tidewheel.api.envelope import Envelope
-from tidewheel.api.kinds import KINDS, Kind
+from tidewheel.api.kinds import HISTORY, KINDS, Kind
 from tidewheel.api.labels import API_VERSION, GROUP
 from tidewheel.api.problems import Problem, explain, suggestion
 
@@ -47,6 +47,11 @@ class Manifests:
     objects: list[Manifest] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     others: list[tuple[str, Json]] = field(default_factory=list)  # of other API groups
+
+    @property
+    def authored(self) -> list[Manifest]:
+        """Without JobHistories, which a backup or an export holds: manifests have no past."""
+        return [manifest for manifest in self.objects if manifest.kind is not HISTORY]
 
 
 def read(paths: Sequence[str], default_namespace: str = "default") -> Manifests:

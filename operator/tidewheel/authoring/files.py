@@ -20,7 +20,7 @@ class Files:
     @classmethod
     def read(cls, paths: Sequence[str], namespace: str | None) -> "Files":
         found = manifests.read(paths, namespace or "default")
-        return cls(found, load_manifests(manifest.body for manifest in found.objects), namespace)
+        return cls(found, load_manifests(manifest.body for manifest in found.authored), namespace)
 
     @property
     def jobs(self) -> list[Manifest]:

@@ -26,6 +26,7 @@ from tidewheel.engine import (
 from tidewheel.periods.clock import parse_bound, zone
 
 _MAX_SUGGESTIONS = 50  # each compares a name with all the others
+_HISTORY_REMARK = "only the operator writes these; applying one restores it, so keep it out of what you deploy"
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,8 @@ class _Validation:
             if manifest.kind is kinds.JOB:
                 remarks = dependency_remarks(self.state.jobs[manifest.namespace, manifest.name])
                 report.remarks.extend(Problem(manifest.source, manifest.subject, text) for text in remarks)
+            elif manifest.kind is kinds.HISTORY:
+                report.remarks.append(Problem(manifest.source, manifest.subject, _HISTORY_REMARK))
         return report
 
     def _reference(self, field: str, kind: kinds.Kind, namespace: str, name: str) -> Iterator[str]:

@@ -14,7 +14,7 @@ from tidewheel.cli.oncall.session import Session, run
 from tidewheel.engine import Job, State, load_objects
 from tidewheel.kube.client import ApiError
 from tidewheel.operations.cluster import Cluster, map_concurrently, not_found
-from tidewheel.operations.job_loading import load, upstreams_of
+from tidewheel.operations.job_loading import load, require_record, upstreams_of
 from tidewheel.ports.metadata import Meta
 from tidewheel.ports.requests import JOBS, Key, Resource, key_of
 
@@ -32,6 +32,8 @@ def read_job(flags: ClusterFlags, name: str) -> Job:
         jobs = await load(cluster, list(bodies.values()), with_instances=[each for each in bodies if each[0] == key[0]])
         if key not in jobs:
             raise not_found(JOBS, key)
+        for job in jobs.values():
+            require_record(job)
         return jobs[key]
 
     return run(flags, read)
@@ -47,6 +49,7 @@ class ClusterJobs(JobSource):
 
     @cached_property
     def state(self) -> State:
+        """Without their histories, so only for their specs and links."""
         return load_objects(self.bodies, time.time())
 
     def find_existing(self, resource: Resource, keys: Iterable[Key]) -> dict[Key, Json]:

@@ -31,7 +31,7 @@ _WAITED_FOR: dict[str, str] = {
 
 
 def show(files: Files, span: Span, assumed: Assumptions, output: Format | None, *, check: bool) -> None:
-    forecast = Forecast(files.found.objects, files.state, span.first, span.last, assumed)
+    forecast = Forecast(files.found.authored, files.state, span.first, span.last, assumed)
     runs = forecast.play()
     if output:
         print_data([_as_json(run, span.zone) for run in runs], output)

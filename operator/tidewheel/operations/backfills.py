@@ -18,7 +18,7 @@ from tidewheel.api.values import parse_time
 from tidewheel.engine import BackfillPlan, Job, JobPlan, plan_backfill, stale_fields, undeclared_parameters
 from tidewheel.operations.cluster import Cluster, ObjectReader, not_found, require
 from tidewheel.operations.dependants import with_dependants
-from tidewheel.operations.job_loading import load
+from tidewheel.operations.job_loading import load, require_record
 from tidewheel.operations.object_fields import key_of, not_ready, phase_of
 from tidewheel.operations.periods import period_named
 from tidewheel.operations.steering import RunOptions
@@ -58,7 +58,7 @@ async def preview(reader: ObjectReader, namespace: str, spec: BackfillSpec) -> J
     for key in keys:
         if key not in jobs:
             raise not_found(JOBS, key)
-        if jobs[key].record.timetable is None:
+        if require_record(jobs[key]).record.timetable is None:
             raise Invalid(
                 Reason.JOB_UNSCHEDULED, f"Job {key[1]} has no valid schedule, so no periods; use run to start it"
             )

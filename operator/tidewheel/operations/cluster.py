@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable
 from contextlib import asynccontextmanager
 from typing import Protocol, TypeVar
@@ -14,7 +15,7 @@ from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import Reason
 from tidewheel.kube.client import ApiError, Client, path_of
-from tidewheel.ports.requests import INSTANCES, Key, Request, Resource, Response, Verb, creation, encode
+from tidewheel.ports.requests import HISTORIES, INSTANCES, Key, Request, Resource, Response, Verb, creation, encode
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -22,6 +23,7 @@ Result = TypeVar("Result")
 _SELF_REVIEWS = Resource("authentication.k8s.io/v1", "selfsubjectreviews", "SelfSubjectReview")
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 MAX_CONCURRENT = 16
+_MAX_NAMES_IN_SELECTOR = 100  # it goes into a URL
 
 
 class ObjectReader(Protocol):
@@ -32,6 +34,8 @@ class ObjectReader(Protocol):
     async def list_objects(self, resource: Resource, namespace: str) -> list[Json]: ...
 
     async def instances_of(self, job: Key) -> list[Json]: ...
+
+    async def histories_of(self, jobs: Collection[Key]) -> list[Json]: ...
 
 
 def checked_name(name: str) -> str:
@@ -102,6 +106,19 @@ class Cluster:
     async def instances_of(self, job: Key) -> list[Json]:
         found = await self._instances(job[0], [f"spec.job={checked_name(job[1])}"])
         return [body for body in found if body["spec"]["job"] == job[1]]
+
+    async def histories_of(self, jobs: Collection[Key]) -> list[Json]:
+        """One list request for each namespace."""
+        names: defaultdict[str, set[str]] = defaultdict(set)
+        for namespace, name in jobs:
+            names[namespace].add(checked_name(name))
+        lists = await asyncio.gather(*(self._histories(*each) for each in names.items()))
+        return [body for found in lists for body in found]
+
+    async def _histories(self, namespace: str, jobs: set[str]) -> list[Json]:
+        selector = {"labelSelector": f"{labels.JOB} in ({','.join(sorted(jobs))})"}
+        found = await self.list_objects(HISTORIES, namespace, selector if len(jobs) <= _MAX_NAMES_IN_SELECTOR else None)
+        return [body for body in found if body["spec"]["job"] in jobs]
 
     async def instances_in(self, namespace: str, phases: Collection[str]) -> list[Json]:
         found = await self._instances(namespace, [f"status.phase!={phase}" for phase in Phase if phase not in phases])

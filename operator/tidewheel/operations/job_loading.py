@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Sequence
 
-from tidewheel.api.base import Json
+from tidewheel.api.base import Invalid, Json
 from tidewheel.engine import Job, load_objects
 from tidewheel.operations.cluster import ObjectReader
 from tidewheel.operations.object_fields import key_of
@@ -12,11 +12,12 @@ from tidewheel.ports.requests import CALENDARS, JOBS, Key
 
 
 async def load(reader: ObjectReader, jobs: Sequence[Json], with_instances: Sequence[Key] = ()) -> dict[Key, Job]:
-    """Fetches the calendars that the Jobs name, and the instances of those in `with_instances`."""
+    """Fetches the Jobs' histories and calendars, and the instances of those in `with_instances`."""
     named = {(key_of(job)[0], job["spec"]["calendar"]["name"]) for job in jobs if "calendar" in job["spec"]}
     calendars = await asyncio.gather(*(reader.find(CALENDARS, key) for key in named))
     instances = await asyncio.gather(*map(reader.instances_of, with_instances))
-    bodies = [*filter(None, calendars), *jobs, *(body for of_one in instances for body in of_one)]
+    histories = await reader.histories_of([key_of(job) for job in jobs])
+    bodies = [*filter(None, calendars), *histories, *jobs, *(body for of_one in instances for body in of_one)]
     state = load_objects(bodies, time.time(), index_instances=bool(with_instances))
     return {key: job for key, job in state.jobs.items() if job.exists}
 
@@ -24,6 +25,13 @@ async def load(reader: ObjectReader, jobs: Sequence[Json], with_instances: Seque
 async def load_job(reader: ObjectReader, key: Key) -> Job | None:
     body = await reader.find(JOBS, key)
     return (await load(reader, [body])).get(key) if body else None
+
+
+def require_record(job: Job) -> Job:
+    """A Job whose history cannot be used has an empty record, which would pass for one that never ran."""
+    if job.history_problem:
+        raise Invalid(job.history_problem.reason, f"Job {job.name}: {job.history_problem.message}")
+    return job
 
 
 def upstreams_of(job: Json) -> list[Key]:

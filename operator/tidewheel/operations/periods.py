@@ -13,7 +13,7 @@ from tidewheel.engine import ENDINGS, Job
 from tidewheel.operations import remedies
 from tidewheel.operations.chain import ChainLink
 from tidewheel.operations.cluster import ObjectReader, not_found
-from tidewheel.operations.job_loading import load_job
+from tidewheel.operations.job_loading import load_job, require_record
 from tidewheel.operations.object_fields import job_key, key_of
 from tidewheel.periods.clock import DAY, local_text, parse_stamp, zone
 from tidewheel.periods.record import Outcome, Segment
@@ -54,7 +54,7 @@ async def period_named(reader: ObjectReader, key: Key) -> Period:
             ]
         for name in names:
             job = await load_job(reader, (key[0], name))
-            if job and (period := _period_with_stamp(job, parts["stamp"], key[1])):
+            if job and (period := _period_with_stamp(require_record(job), parts["stamp"], key[1])):
                 return period
     elif await reader.find(JOBS, (key[0], key[1])):
         listing = f"kubectl get ji -n {key[0]} -l tidewheel.dev/job={key[1]}"
@@ -133,6 +133,9 @@ async def link_of_blocker(
         return loaded[key]
 
     job = await job_at((blocker["namespace"], blocker["job"]))
+    if job and job.history_problem:
+        reason, message = job.history_problem
+        return ChainLink({**blocker, "phase": "NotReady", "reason": reason, "message": message}, needs_a_person=True)
     segment = job.record.at(parse_time(blocker["planTime"]), extended=True) if job else None
     if job is None or segment is None:
         return ChainLink({**blocker, "phase": "Missing", "reason": "", "message": "its Job no longer has this period"})

@@ -1,12 +1,12 @@
 """Objects held in memory, so that many look-ups cost one list request."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from tidewheel.api.base import Invalid, Json
 from tidewheel.operations.cluster import Cluster
 from tidewheel.operations.object_fields import job_key, key_of
-from tidewheel.ports.requests import INSTANCES, Key, Resource
+from tidewheel.ports.requests import HISTORIES, INSTANCES, Key, Resource
 
 
 class Snapshot:
@@ -17,13 +17,13 @@ class Snapshot:
         self.namespace = namespace
         self.list_errors: dict[Resource, Invalid] = {}  # why a kind could not be listed
         self._objects: dict[Resource, dict[Key, Json]] = {}
-        self._by_job: defaultdict[Key, dict[Key, Json]] = defaultdict(dict)
+        self._by_job: dict[Resource, defaultdict[Key, dict[Key, Json]]] = {}
 
     def replace(self, resource: Resource, bodies: Iterable[Json]) -> None:
         self.list_errors.pop(resource, None)
         self._objects[resource] = {}
-        if resource is INSTANCES:
-            self._by_job.clear()
+        if resource in (INSTANCES, HISTORIES):
+            self._by_job[resource] = defaultdict(dict)
         for body in bodies:
             self.put(resource, body)
 
@@ -33,12 +33,12 @@ class Snapshot:
             body["metadata"].pop("managedFields", None)
         self.drop(resource, key := key_of(body))
         self._objects[resource][key] = body
-        if resource is INSTANCES:
-            self._by_job[job_key(body)][key] = body
+        if resource in self._by_job:
+            self._by_job[resource][job_key(body)][key] = body
 
     def drop(self, resource: Resource, key: Key) -> None:
-        if (body := self._objects[resource].pop(key, None)) and resource is INSTANCES:
-            del self._by_job[job_key(body)][key]
+        if (body := self._objects[resource].pop(key, None)) and resource in self._by_job:
+            del self._by_job[resource][job_key(body)][key]
 
     async def find(self, resource: Resource, key: Key) -> Json | None:
         if self._covers(resource, key[0]):
@@ -52,8 +52,14 @@ class Snapshot:
 
     async def instances_of(self, job: Key) -> list[Json]:
         if self._covers(INSTANCES, job[0]):
-            return list(self._by_job.get(job, {}).values())
+            return list(self._by_job[INSTANCES].get(job, {}).values())
         return await self.cluster.instances_of(job)
+
+    async def histories_of(self, jobs: Collection[Key]) -> list[Json]:
+        held = {job for job in jobs if self._covers(HISTORIES, job[0])}
+        found = [body for job in held for body in self._by_job[HISTORIES].get(job, {}).values()]
+        others = set(jobs) - held
+        return found + (await self.cluster.histories_of(others) if others else [])
 
     def _covers(self, resource: Resource, namespace: str) -> bool:
         if self.namespace not in ("", namespace):

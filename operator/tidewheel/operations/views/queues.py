@@ -35,7 +35,7 @@ async def queues(reader: ObjectReader, namespace: str) -> Json:
         if not is_finished(instance)
         for place in _places(instance, jobs.get(job_key(instance), {}).get("spec", {}))
     ]
-    instances = _load_instances([place.instance for place in places], jobs)
+    instances = await _load_instances(reader, [place.instance for place in places], jobs)
     places.sort(key=lambda place: _queue_position(instances[key_of(place.instance)], place.node))
     holding: defaultdict[Key, list[Json]] = defaultdict(list)
     queued: defaultdict[Key, list[Json]] = defaultdict(list)
@@ -65,10 +65,11 @@ def _places(instance: Json, job: Json) -> Iterator[_Place]:
             yield _Place(instance, group, name, node)
 
 
-def _load_instances(instances: list[Json], jobs: dict[Key, Json]) -> dict[Key, Instance]:
+async def _load_instances(reader: ObjectReader, instances: list[Json], jobs: dict[Key, Json]) -> dict[Key, Instance]:
     """Only these and their Jobs, since nothing else affects the order and loading is slow."""
     their_jobs = [jobs[key] for key in set(map(job_key, instances)) if key in jobs]
-    return load_objects([*their_jobs, *instances], time.time(), index_instances=True).instances
+    histories = await reader.histories_of([key_of(job) for job in their_jobs])
+    return load_objects([*histories, *their_jobs, *instances], time.time(), index_instances=True).instances
 
 
 def _queue_position(instance: Instance, node: str | None) -> QueuePosition:
