@@ -124,6 +124,8 @@ class JobSpec(Work):
     """Higher goes first in a task group's queue."""
     retention: Retention = Field(default_factory=Retention)
     """How many finished instances stay. The outcomes of the others stay in the JobHistory."""
+    log_url: Annotated[str, Field(min_length=1, max_length=2048)] | None = Field(None, alias="logURL")
+    """A link to a run's logs in your log store, with `{{ }}` for `instance`, `run`, `startedAt` and the like."""
     previous_names: Annotated[list[Name], Field(max_length=10)] = []
     """Earlier names of this Job, whose history it takes over. It makes no period while one of those Jobs exists."""
 

@@ -40,6 +40,10 @@ def command(
     parameters: arguments.Parameters = None,
     ignore_dependencies: arguments.IgnoreDependencies = False,
     ignore_objects: Annotated[bool, typer.Option("--ignore-objects", help="Do not wait for waitForObjects.")] = False,
+    force_success: Annotated[
+        bool, typer.Option("--force-success", help="Run nothing: mark the periods that have not succeeded as done.")
+    ] = False,
+    note: arguments.Note = None,
     name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="The Backfill's name.")] = None,
     yes: Annotated[bool, typer.Option("-y", "--yes", help="Do not ask after the preview.")] = False,
     wait: Annotated[bool, typer.Option(help="Show progress until it ends; exit 1 if a period fails.")] = True,
@@ -57,6 +61,7 @@ def command(
       tidewheel backfill daily-sales --from 2026-03-01 --to 2026-03-31 --concurrency 5
       tidewheel backfill orders --from 2026-12-24 --downstream --existing Rerun --dry-run
       tidewheel backfill -l team=sales --from 2027-01-01 --to 2027-01-04 --yes --no-wait
+      tidewheel backfill orders --from 2026-01-01 --to 2026-12-31 --force-success --note "ran under Airflow"
     """
     from tidewheel.cli.oncall import backfill_steps
     from tidewheel.cli.oncall.session import Targets, run, time_limit
@@ -65,6 +70,9 @@ def command(
     flags, targets = ClusterFlags(namespace, context, kubeconfig), Targets(names, selector)
     targets.check(flags)
     limit = time_limit(timeout, wait)
+    for_runs = (concurrency, stop_on_failure, parameters, ignore_dependencies, ignore_objects)
+    if force_success and (any(for_runs) or existing is not Existing.RERUN_UNSUCCESSFUL):
+        raise typer.BadParameter("it runs nothing, so leave out the options for runs", param_hint="--force-success")
     fields = {
         "ranges": [{"from": first, "to": last or first}],
         "downstream": downstream,
@@ -75,9 +83,11 @@ def command(
         "parameters": arguments.parameters_of(parameters),
         "ignoreDependencies": ignore_dependencies,
         "ignoreObjects": ignore_objects,
+        "forceSuccess": force_success,
+        "note": note or None,
     }
     spec, preview = run(flags, lambda session: backfill_steps.build_and_preview(session, targets, fields, output))
-    if dry_run or not preview["toRun"]:
+    if dry_run or not (preview["toRun"] or preview.get("toForce")):
         if output:
             print_data(preview, output)
         return

@@ -9,6 +9,7 @@ def command(
     names: arguments.Instances = None,
     selector: options.Selector = None,
     phases: arguments.Phases = None,
+    note: arguments.Note = None,
     wait: arguments.Wait = False,
     timeout: arguments.Timeout = None,
     dry_run: arguments.DryRun = False,
@@ -31,5 +32,5 @@ def command(
     from tidewheel.cli.oncall.session import Targets
 
     flags = ClusterFlags(namespace, context, kubeconfig, all_namespaces)
-    invocation = write_verbs.Invocation(flags, Targets(names, selector, phases), output, dry_run, wait, timeout)
+    invocation = write_verbs.Invocation(flags, Targets(names, selector, phases), output, dry_run, wait, timeout, note)
     write_verbs.steer(invocation, write_verbs.CONFIRM)

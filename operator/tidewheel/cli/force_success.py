@@ -9,6 +9,7 @@ def command(
     names: arguments.Instances = None,
     selector: options.Selector = None,
     phases: arguments.Phases = None,
+    note: arguments.Note = None,
     wait: arguments.Wait = False,
     timeout: arguments.Timeout = None,
     dry_run: arguments.DryRun = False,
@@ -25,12 +26,12 @@ def command(
 
     \b
     Examples:
-      tidewheel force-success orders-20270105-0100
+      tidewheel force-success orders-20270105-0100 --note "loaded by hand"
       tidewheel force-success -l tidewheel.dev/job=orders --dry-run
     """
     from tidewheel.cli.oncall import write_verbs
     from tidewheel.cli.oncall.session import Targets
 
     flags = ClusterFlags(namespace, context, kubeconfig, all_namespaces)
-    invocation = write_verbs.Invocation(flags, Targets(names, selector, phases), output, dry_run, wait, timeout)
+    invocation = write_verbs.Invocation(flags, Targets(names, selector, phases), output, dry_run, wait, timeout, note)
     write_verbs.steer(invocation, write_verbs.FORCE)

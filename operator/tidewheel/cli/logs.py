@@ -27,6 +27,8 @@ def command(
 ) -> None:
     """Print the log of each node's last attempt. With several nodes, each line begins with its node's name.
 
+    Once the pods are gone, it prints the link that the Job's logURL gives.
+
     \b
     Examples:
       tidewheel logs daily-sales-20270105-0200 -f

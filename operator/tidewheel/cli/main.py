@@ -17,6 +17,7 @@ VERBS = {
     "simulate": "Play manifests through the scheduler on a virtual clock.",
     "status": "Show what is late, failed, blocked or awaiting confirmation.",
     "why": "Follow an instance's blockers to their root.",
+    "history": "List a Job's last runs, and who steered them.",
     "run": "Start a Job once.",
     "confirm": "Let waiting runs start.",
     "rerun": "Run finished instances or pruned periods again.",

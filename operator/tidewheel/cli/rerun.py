@@ -21,6 +21,7 @@ def command(
     parameters: arguments.Parameters = None,
     ignore_dependencies: arguments.IgnoreDependencies = False,
     priority: arguments.Priority = None,
+    note: arguments.Note = None,
     wait: arguments.Wait = False,
     timeout: arguments.Timeout = None,
     dry_run: arguments.DryRun = False,
@@ -48,7 +49,7 @@ def command(
     from tidewheel.operations.steering import RunOptions
 
     flags = ClusterFlags(namespace, context, kubeconfig, all_namespaces)
-    invocation = write_verbs.Invocation(flags, Targets(names, selector, phases), output, dry_run, wait, timeout)
+    invocation = write_verbs.Invocation(flags, Targets(names, selector, phases), output, dry_run, wait, timeout, note)
     values = arguments.parameters_of(parameters)
     write_verbs.rerun(
         invocation, RunOptions(values, skip_nodes or [], from_node, ignore_dependencies, priority), downstream

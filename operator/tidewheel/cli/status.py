@@ -13,7 +13,7 @@ def command(
     output: options.Output = None,
 ) -> None:
     """Show what needs a person: Jobs that are not ready, and instances that are failed, paused, awaiting confirmation,
-    blocked by one of those, or late.
+    blocked by one of those, or late. Pruned failures, and periods lost to a deletion or a restore, stay for seven days.
 
     \b
     Examples:

@@ -18,6 +18,7 @@ _OBJECT = TypeAdapter(Json)
 
 class _ActionBody(Model):
     run: int | None = None  # the run that the page showed
+    note: str | None = None
     downstream: bool = False
     from_node: str | None = None
     skip_nodes: list[str] = Field(default_factory=list)
@@ -38,16 +39,16 @@ class Actions:
         key, body, cluster = key_in(request), _ActionBody.model_validate_json(await request.read()), self._cluster
         match request.match_info["action"]:
             case Action.CONFIRM:
-                await steering.confirm(cluster, key, body.run)
+                await steering.confirm(cluster, key, body.run, note=body.note)
             case Action.CANCEL:
-                await steering.cancel(cluster, key, body.run)
+                await steering.cancel(cluster, key, body.run, note=body.note)
             case Action.FORCE_SUCCESS:
-                await steering.force_success(cluster, key, body.run)
+                await steering.force_success(cluster, key, body.run, note=body.note)
             case Action.RERUN if body.downstream:
-                ((namespace, spec),) = await backfills.downstream_reruns(cluster, [key], body.options)
+                ((namespace, spec),) = await backfills.downstream_reruns(cluster, [key], body.options, body.note)
                 return {"backfill": (await backfills.create(cluster, namespace, spec))["metadata"]["name"]}
             case Action.RERUN:
-                await steering.rerun(cluster, key, body.options, body.run)
+                await steering.rerun(cluster, key, body.options, body.run, note=body.note)
             case other:
                 raise _no_action(other)
         return {}

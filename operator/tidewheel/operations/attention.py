@@ -1,6 +1,7 @@
-"""What needs a person: objects that are not ready, and instances that are failed, late, blocked or unconfirmed."""
+"""What needs a person: objects that are not ready, and periods that are failed, lost, late, blocked or unconfirmed."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 
@@ -8,22 +9,33 @@ from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import Reason
 from tidewheel.api.status import Condition, internal_error
+from tidewheel.api.values import parse_time
 from tidewheel.operations.blockers import Explainer
-from tidewheel.operations.chain import Explanation
+from tidewheel.operations.chain import ChainLink, Explanation
 from tidewheel.operations.cluster import Cluster, ObjectReader
 from tidewheel.operations.label_selectors import Labels, instance_labels, job_labels, matcher
-from tidewheel.operations.object_fields import OVERDUE, job_key, key_of, not_ready, phase_of, plan_time_sort_key
+from tidewheel.operations.object_fields import (
+    OVERDUE,
+    is_finished,
+    is_troubled,
+    job_key,
+    key_of,
+    not_ready,
+    phase_of,
+    plan_time_sort_key,
+)
 from tidewheel.operations.snapshot import Snapshot
 from tidewheel.ports.requests import BACKFILLS, CALENDARS, INSTANCES, JOBS, TASK_GROUPS, Key, Resource
 
 # The most serious comes first.
-PROBLEMS = ("NotReady", "Failed", "Paused", "Unconfirmed", "Blocked", "Late")
+PROBLEMS = ("NotReady", "Failed", "Interrupted", "Unknown", "Missed", "Paused", "Unconfirmed", "Blocked", "Late")
+_RARE = ("Interrupted", "Unknown", "Missed")  # counted only when there are some
 _BY_PHASE = {Phase.FAILED: "Failed", Phase.PAUSED: "Paused", Phase.WAITING_CONFIRMATION: "Unconfirmed"}
 _NEEDS_NOTHING = (Phase.SUCCEEDED, Phase.SKIPPED)
 
 
 async def read_unsucceeded(cluster: Cluster, namespace: str) -> Snapshot:
-    """Leaves out succeeded instances: they are the majority, and their Jobs' records already have their outcomes."""
+    """Leaves out most succeeded instances: they are the majority, and their Jobs' records already have their outcomes."""
     snapshot = Snapshot(cluster, namespace)
 
     async def optional(resource: Resource) -> None:
@@ -37,6 +49,10 @@ async def read_unsucceeded(cluster: Cluster, namespace: str) -> Snapshot:
         cluster.instances_in(namespace, set(Phase) - {Phase.SUCCEEDED}),
         asyncio.gather(*map(optional, (TASK_GROUPS, BACKFILLS, CALENDARS))),
     )
+    # A history is stored a moment after its instance, so it may still call one Failed that has succeeded since.
+    now = time.time()
+    of_troubled = await cluster.list_of_jobs(INSTANCES, [key_of(job) for job in jobs if is_troubled(job, now)])
+    instances += [body for body in of_troubled if body["status"]["phase"] == Phase.SUCCEEDED]
     snapshot.replace(JOBS, jobs)
     snapshot.replace(INSTANCES, instances)
     return snapshot
@@ -58,18 +74,64 @@ async def attention(reader: ObjectReader, namespace: str, selector: str | None, 
         explanation = await explainer.explain(instance)
         if problem_name := _problem(explanation):
             items.append(_item(problem_name, explanation, job, connection))
+    items += await _from_histories(reader, namespace, {key_of(job): job for job in chosen}, explainer, connection)
     items.sort(key=plan_time_sort_key, reverse=True)
     items.sort(key=lambda item: PROBLEMS.index(item["problem"]))
-    counts = Counter(item["problem"] for item in items)
+    counts: Counter[str] = Counter()
+    for item in items:
+        counts[item["problem"]] += item.get("count", 1)
     counts["Late"] = sum(item["late"] for item in items)
     return {
         "jobs": len(chosen),
         "suspended": sum(bool(job["spec"].get("suspend")) for job in chosen),
         "running": phases[Phase.RUNNING],
         "waiting": phases[Phase.WAITING] + phases[Phase.QUEUED],
-        "counts": {problem: counts[problem] for problem in PROBLEMS},
+        "counts": {problem: counts[problem] for problem in PROBLEMS if counts[problem] or problem not in _RARE},
         "items": items,
     }
+
+
+async def _from_histories(
+    reader: ObjectReader, namespace: str, jobs: dict[Key, Json], explainer: Explainer, connection: Sequence[str]
+) -> list[Json]:
+    """The items that no instance shows."""
+    now, found = time.time(), list[tuple[str, ChainLink]]()
+    if troubled := [job for job in jobs.values() if is_troubled(job, now)]:
+        from tidewheel.operations.unresolved import unresolved  # imported late, since it loads the engine
+
+        found = await unresolved(reader, troubled, now)
+    listed, ranges = {link.key for _, link in found}, [link.row for _, link in found if "count" in link.row]
+    for link in await _pruned_failures_that_block(reader, namespace, jobs, explainer):
+        if link.key not in listed and not any(_includes(row, link.row) for row in ranges):
+            found.append(("Failed", link))
+    return [
+        {
+            "count": 1,
+            **_item(problem, Explanation([link]), jobs[link.key[0], link.row["job"]], connection),
+            "remedies": [remedy.as_json(connection) for remedy in link.remedies],
+        }
+        for problem, link in found
+    ]
+
+
+def _includes(periods: Json, period: Json) -> bool:
+    first, last = parse_time(periods["planTime"]), parse_time(periods["lastPlanTime"])
+    same_job = (periods["namespace"], periods["job"]) == (period["namespace"], period["job"])
+    return same_job and first <= parse_time(period["planTime"]) <= last
+
+
+async def _pruned_failures_that_block(
+    reader: ObjectReader, namespace: str, jobs: dict[Key, Json], explainer: Explainer
+) -> list[ChainLink]:
+    """Of these Jobs, however long ago they failed, and whichever Job waits for them."""
+    failures = {}
+    for waiter in await reader.list_objects(INSTANCES, namespace):
+        blocker = waiter["status"].get("blockedBy")
+        if blocker and not is_finished(waiter) and (blocker["namespace"], blocker.get("job")) in jobs:
+            for link in (await explainer.explain(waiter)).chain[1:2]:
+                if link.instance is None and (link.row["kind"], link.row["phase"]) == ("JobInstance", Phase.FAILED):
+                    failures[link.key] = link
+    return list(failures.values())
 
 
 def _problem(explanation: Explanation) -> str | None:

@@ -63,13 +63,15 @@ async def preview(reader: ObjectReader, namespace: str, spec: BackfillSpec) -> J
                 Reason.JOB_UNSCHEDULED, f"Job {key[1]} has no valid schedule, so no periods; use run to start it"
             )
     plan = await _planned(spec, [jobs[key] for key in keys])
+    for job in plan.jobs:
+        require_record(job)
     if problem := undeclared_parameters(spec, plan.jobs):
         raise Invalid(*problem)
     return {
         "total": plan.total,
-        "toRun": plan.total - plan.kept,
+        **_work(spec, plan.total - plan.kept),
         "kept": plan.kept,
-        "jobs": [_job_preview(job, job_plan) for job, job_plan in plan.jobs.items() if job_plan.covered],
+        "jobs": [_job_preview(spec, job, job_plan) for job, job_plan in plan.jobs.items() if job_plan.covered],
         **_stale(stale_fields(plan.staleness)),
         "unlistedNamespaces": unlisted,
     }
@@ -94,7 +96,11 @@ async def _planned(spec: BackfillSpec, roots: list[Job]) -> BackfillPlan:
         await asyncio.sleep(0)
 
 
-def _job_preview(job: Job, job_plan: JobPlan) -> Json:
+def _work(spec: BackfillSpec, periods: int) -> Json:
+    return {"toRun": 0, "toForce": periods} if spec.force_success else {"toRun": periods}
+
+
+def _job_preview(spec: BackfillSpec, job: Job, job_plan: JobPlan) -> Json:
     assert job.record.timetable is not None
     covered, local = list(job_plan.covered), job.record.timetable.zone
     total, to_run = (
@@ -105,7 +111,7 @@ def _job_preview(job: Job, job_plan: JobPlan) -> Json:
         "first": local_text(covered[0][0], local),
         "last": local_text(covered[-1][1], local),
         "total": total,
-        "toRun": to_run,
+        **_work(spec, to_run),
         "kept": total - to_run,
         "needsConfirmation": bool(job.spec and job.spec.require_confirmation),
     }
@@ -117,11 +123,12 @@ def manifest(namespace: str, spec: BackfillSpec, name: str | None = None) -> Jso
 
 
 async def create(cluster: Cluster, namespace: str, spec: BackfillSpec, name: str | None = None) -> Json:
-    return await cluster.create(BACKFILLS, manifest(namespace, spec, name))
+    signed = spec.model_copy(update={"requested_by": await cluster.user()})
+    return await cluster.create(BACKFILLS, manifest(namespace, signed, name))
 
 
 async def downstream_reruns(
-    reader: ObjectReader, keys: Sequence[Key], options: RunOptions
+    reader: ObjectReader, keys: Sequence[Key], options: RunOptions, note: str | None = None
 ) -> list[tuple[str, BackfillSpec]]:
     """The Backfills, each with its namespace, that rerun these periods and all that depends on them."""
     if options.skip_nodes or options.priority is not None or options.from_node not in (None, "*"):
@@ -135,7 +142,7 @@ async def downstream_reruns(
         plan_times[job, "Rerun" if succeeded or options.from_node else "RerunUnsuccessful"].append(plan_time)
     common = {"downstream": True, "parameters": options.parameters, "ignoreDependencies": options.ignore_dependencies}
     return [
-        (job[0], parse_spec({"jobs": [job[1]], "ranges": ranges, "existing": existing, **common}))
+        (job[0], parse_spec({"jobs": [job[1]], "ranges": ranges, "existing": existing, "note": note or None, **common}))
         for (job, existing), times in plan_times.items()
         for start in range(0, len(times), _MAX_RANGES)
         if (ranges := [{"from": each, "to": each} for each in times[start : start + _MAX_RANGES]])
@@ -169,6 +176,9 @@ def progress(backfill: Json) -> Json:
         "jobs": spec["jobs"],
         "ranges": spec["ranges"],
         "downstream": spec.get("downstream", False),
+        "forceSuccess": spec.get("forceSuccess", False),
+        "requestedBy": spec.get("requestedBy"),
+        "note": spec.get("note"),
         "phase": status.get("phase", BackfillPhase.PENDING.value),
         "reason": error["reason"] if error else status.get("reason", ""),
         "message": error["message"] if error else status.get("message", "waiting for the operator"),

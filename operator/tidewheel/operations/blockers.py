@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from tidewheel.api.backfill import BackfillPhase
-from tidewheel.api.base import Json
+from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import FINISHED, NodePhase, Phase
 from tidewheel.api.reasons import Reason
 from tidewheel.api.status import internal_error
@@ -22,6 +22,7 @@ from tidewheel.operations.object_fields import (
     job_key,
     key_of,
     not_ready,
+    only_shows_history,
     phase_of,
     plan_time_sort_key,
 )
@@ -35,11 +36,18 @@ if TYPE_CHECKING:
 
 
 async def explain(reader: ObjectReader, key: Key) -> Explanation:
-    if body := await reader.find(INSTANCES, key):
-        return await Explainer(reader).explain(body)
-    from tidewheel.operations import periods  # imported late, since it loads the engine and is rarely needed
+    if (body := await reader.find(INSTANCES, key)) is None:
+        from tidewheel.operations import past  # imported late, since it loads the engine and is rarely needed
 
-    return Explanation([await periods.link_by_name(reader, key)])
+        return Explanation([await past.link_by_name(reader, key)])
+    explanation = await Explainer(reader).explain(body)
+    root = explanation.root
+    if root.instance and only_shows_history(root.instance):
+        from tidewheel.operations import periods
+
+        with suppress(Invalid):  # the instance's own message is true as well, and only says less
+            root.row["message"] = await periods.recorded_cause(reader, root.key) or root.row["message"]
+    return explanation
 
 
 class Explainer:

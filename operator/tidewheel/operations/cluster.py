@@ -108,16 +108,19 @@ class Cluster:
         return [body for body in found if body["spec"]["job"] == job[1]]
 
     async def histories_of(self, jobs: Collection[Key]) -> list[Json]:
-        """One list request for each namespace."""
+        return await self.list_of_jobs(HISTORIES, jobs)
+
+    async def list_of_jobs(self, resource: Resource, jobs: Collection[Key]) -> list[Json]:
+        """The objects that are labelled as these Jobs', with one list request for each namespace."""
         names: defaultdict[str, set[str]] = defaultdict(set)
         for namespace, name in jobs:
             names[namespace].add(checked_name(name))
-        lists = await asyncio.gather(*(self._histories(*each) for each in names.items()))
+        lists = await asyncio.gather(*(self._labelled(resource, *each) for each in names.items()))
         return [body for found in lists for body in found]
 
-    async def _histories(self, namespace: str, jobs: set[str]) -> list[Json]:
+    async def _labelled(self, resource: Resource, namespace: str, jobs: set[str]) -> list[Json]:
         selector = {"labelSelector": f"{labels.JOB} in ({','.join(sorted(jobs))})"}
-        found = await self.list_objects(HISTORIES, namespace, selector if len(jobs) <= _MAX_NAMES_IN_SELECTOR else None)
+        found = await self.list_objects(resource, namespace, selector if len(jobs) <= _MAX_NAMES_IN_SELECTOR else None)
         return [body for body in found if body["spec"]["job"] in jobs]
 
     async def instances_in(self, namespace: str, phases: Collection[str]) -> list[Json]:

@@ -3,11 +3,13 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from zoneinfo import ZoneInfo
 
 from tidewheel.api.base import Invalid, Json
 from tidewheel.engine import Job, load_objects
 from tidewheel.operations.cluster import ObjectReader
 from tidewheel.operations.object_fields import key_of
+from tidewheel.periods.clock import zone
 from tidewheel.ports.requests import CALENDARS, JOBS, Key
 
 
@@ -25,6 +27,18 @@ async def load(reader: ObjectReader, jobs: Sequence[Json], with_instances: Seque
 async def load_job(reader: ObjectReader, key: Key) -> Job | None:
     body = await reader.find(JOBS, key)
     return (await load(reader, [body])).get(key) if body else None
+
+
+async def load_even_if_deleted(reader: ObjectReader, key: Key) -> Job | None:
+    """None only if there is neither a Job nor a history."""
+    if job := await load_job(reader, key):
+        return job
+    return load_objects(await reader.histories_of([key]), time.time()).jobs.get(key)
+
+
+def zone_of(job: Job) -> ZoneInfo:
+    timetable = job.record.timetable
+    return timetable.zone if timetable else job.compiled.definition.zone if job.compiled else zone("UTC")
 
 
 def require_record(job: Job) -> Job:

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from tidewheel.api import labels
 from tidewheel.api.base import Json
+from tidewheel.api.history import LISTED_FOR
 from tidewheel.api.instance import FINISHED, Phase
 from tidewheel.api.reasons import Reason
 from tidewheel.api.status import internal_error
@@ -15,6 +16,7 @@ from tidewheel.ports.requests import key_of as key_of
 
 OVERDUE = "Overdue"
 _OVERDUE_AFTER = 120
+_FROM_HISTORY = (Reason.MISSED, Reason.UNKNOWN, Reason.RESTORED, Reason.REVIVED, Reason.JOB_DELETED)
 
 
 def job_key(instance: Json) -> Key:
@@ -35,6 +37,17 @@ def phase_of(instance: Json) -> str:
 
 def is_finished(instance: Json) -> bool:
     return phase_of(instance) in FINISHED
+
+
+def only_shows_history(instance: Json) -> bool:
+    """It stands for a period that was missed, interrupted or restored, and only its Job's history knows which."""
+    return phase_of(instance) in (Phase.SKIPPED, Phase.CANCELED) and instance["status"].get("reason") in _FROM_HISTORY
+
+
+def is_troubled(job: Json, now: float) -> bool:
+    """Whether its history may hold something that is still listed."""
+    troubled_at = job.get("status", {}).get("troubledAt")
+    return troubled_at is not None and parse_time(troubled_at) >= now - LISTED_FOR
 
 
 def not_ready(body: Json) -> Json | None:

@@ -16,6 +16,7 @@ from tidewheel.operations.cluster import ObjectReader, not_found
 from tidewheel.operations.job_loading import load_job, require_record
 from tidewheel.operations.object_fields import job_key, key_of
 from tidewheel.periods.clock import DAY, local_text, parse_stamp, zone
+from tidewheel.periods.history import Detail
 from tidewheel.periods.record import Outcome, Segment
 from tidewheel.periods.windows import match
 from tidewheel.ports.requests import INSTANCES, JOBS, Key
@@ -23,6 +24,14 @@ from tidewheel.ports.requests import INSTANCES, JOBS, Key
 _PERIOD_NAME = re.compile(r"(?P<stem>.+)-(?P<stamp>\d{8}-\d{4}b?)(?P<hash>-[0-9a-f]{8})?")
 NOT_RUN = "NotRun"  # a period from before its Job was created
 PLANNED = "Planned"
+NO_PERIOD = "InstanceGone"  # the reason shown for a run that only the history has, and that cannot be brought back
+_ENDINGS_BY_DETAIL = {
+    Detail.DRY: "was a dry run",
+    Detail.FORCED: "was forced to succeed",
+    Detail.INTERRUPTED: "was interrupted when its Job was deleted",
+    Detail.JOB_ABSENT: "was missed while its Job was deleted",
+    Detail.RESTORED: "may have run after the backup from which its Job was restored",
+}
 
 
 class Period(NamedTuple):
@@ -42,6 +51,8 @@ def state_of(segment: Segment) -> str:
     """How periods without an instance are shown."""
     if segment.outcome is Outcome.PENDING:
         return PLANNED if segment.virtual else Phase.WAITING.value
+    if segment.facts.detail is Detail.DRY:
+        return Outcome.DRY_RUN.value
     return NOT_RUN if segment.virtual else segment.outcome.value
 
 
@@ -99,7 +110,8 @@ def _message(period: Period) -> str:
         return "due; its instance is made when the operator has room for it"
     if segment.virtual:
         return f"it is from before {job.name} was created"
-    return f"from the history: it {ENDINGS.get(segment.outcome, 'succeeded')}"
+    ending = _ENDINGS_BY_DETAIL.get(segment.facts.detail) or ENDINGS.get(segment.outcome, "succeeded")
+    return f"from the history: it {ending}"
 
 
 def _is_suspended(period: Period) -> bool:
@@ -120,8 +132,10 @@ def link_of(period: Period, last_needed: int | None = None) -> ChainLink:
     return ChainLink(period_row(period), bool(steps), steps)
 
 
-async def link_by_name(reader: ObjectReader, key: Key) -> ChainLink:
-    return link_of(await period_named(reader, key))
+async def recorded_cause(reader: ObjectReader, key: Key) -> str | None:
+    """How a period came to its outcome, if that was not in the usual way."""
+    period = await period_named(reader, key)
+    return _message(period) if period.segment.facts.detail else None
 
 
 async def link_of_blocker(

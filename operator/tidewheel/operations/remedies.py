@@ -56,6 +56,12 @@ def backfill(job: Key, first: str, last: str) -> Remedy:
     return Remedy("Run the missing periods", words, job, "backfill", {"from": first, "to": last})
 
 
+def force_range(job: Key, first: str, last: str) -> Remedy:
+    words = "tidewheel", "backfill", job[1], "--from", first, "--to", last, "--force-success"
+    arguments = {"from": first, "to": last, "forceSuccess": True}
+    return Remedy("Mark them succeeded without running them", words, job, "backfill", arguments)
+
+
 def patch(short_name: str, key: Key, spec: Json, purpose: str) -> Remedy:
     body = encode({"spec": spec}).decode()
     return Remedy(purpose, ("kubectl", "patch", short_name, key[1], "--type", "merge", "-p", body), key)

@@ -5,12 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from pydantic import TypeAdapter, ValidationError
+
 from tidewheel.api import labels
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import InstanceSpec, Phase
 from tidewheel.api.job import JobSpec
 from tidewheel.api.reasons import Reason
 from tidewheel.api.steering import Action, applied_steering, effective_spec
+from tidewheel.api.values import Note
 from tidewheel.engine import define, steering_mistake
 from tidewheel.kube.client import ApiError
 from tidewheel.operations.cluster import Cluster, not_found, require
@@ -22,6 +25,7 @@ from tidewheel.periods.record import Outcome
 from tidewheel.ports.requests import INSTANCES, JOBS, Key, owner_reference
 
 _MAX_TRIES = 8
+_NOTE: TypeAdapter[str] = TypeAdapter(Note)
 
 
 class SteeringResult(NamedTuple):
@@ -72,41 +76,61 @@ async def start(cluster: Cluster, key: Key, options: RunOptions, plan_time: str 
     return await cluster.create(INSTANCES, {"metadata": metadata, "spec": spec})
 
 
-async def confirm(cluster: Cluster, key: Key, run: int | None = None) -> SteeringResult:
+def checked_note(note: str | None) -> str | None:
+    """Checked before anything changes, since the API server would refuse it only after a period was brought back."""
+    try:
+        return _NOTE.validate_python(note) if note else None
+    except ValidationError as error:
+        raise Invalid("InvalidNote", f"note: {error.errors()[0]['msg']}") from None
+
+
+async def _request(cluster: Cluster, action: Action, note: str | None) -> Json:
+    """All three fields, so that no name or note is left over from someone else's request."""
+    return dict(zip(action.fields, (True, await cluster.user(), checked_note(note)), strict=True))
+
+
+async def confirm(cluster: Cluster, key: Key, run: int | None = None, *, note: str | None = None) -> SteeringResult:
     """Given `run`, each of these acts on that run only, and not on one that began since the caller looked."""
-    user = await cluster.user()
+    request = await _request(cluster, Action.CONFIRM, note)
 
     def fields(instance: Json) -> Json | None:
         if effective_spec(instance).get("confirmed"):
             return None
         if not Action.CONFIRM.applies_in(phase := phase_of(instance)):
             raise Invalid("WrongPhase", f"{key[1]} is {phase}; only a run that has not started can be confirmed")
-        return {"confirmed": True, "confirmedBy": user}
+        return request
 
     return await _steer(cluster, key, run, fields)
 
 
-async def cancel(cluster: Cluster, key: Key, run: int | None = None) -> SteeringResult:
+async def cancel(cluster: Cluster, key: Key, run: int | None = None, *, note: str | None = None) -> SteeringResult:
+    request = await _request(cluster, Action.CANCEL, note)
+
     def fields(instance: Json) -> Json | None:
         if (phase := phase_of(instance)) == Phase.CANCELED:
             return None
         if not Action.CANCEL.applies_in(phase):
             raise Invalid("WrongPhase", f"{key[1]} has already ended as {phase}")
-        return {"cancel": True}
+        return request
 
     return await _steer(cluster, key, run, fields)
 
 
-async def force_success(cluster: Cluster, key: Key, run: int | None = None) -> SteeringResult:
-    user = await cluster.user()
+async def force_success(
+    cluster: Cluster, key: Key, run: int | None = None, *, note: str | None = None
+) -> SteeringResult:
+    request = await _request(cluster, Action.FORCE_SUCCESS, note)
 
     def fields(instance: Json) -> Json | None:
-        return {"forceSuccess": True, "forcedBy": user} if Action.FORCE_SUCCESS.applies_in(phase_of(instance)) else None
+        return request if Action.FORCE_SUCCESS.applies_in(phase_of(instance)) else None
 
     return await _steer(cluster, key, run, fields, recreate=True)
 
 
-async def rerun(cluster: Cluster, key: Key, options: RunOptions, run: int | None = None) -> SteeringResult:
+async def rerun(
+    cluster: Cluster, key: Key, options: RunOptions, run: int | None = None, *, note: str | None = None
+) -> SteeringResult:
+    request = await _request(cluster, Action.RERUN, note)
     if options.spec():
         instance = await cluster.find(INSTANCES, key)
         job = job_key(instance) if instance else (await period_named(cluster, key)).job.key
@@ -115,7 +139,7 @@ async def rerun(cluster: Cluster, key: Key, options: RunOptions, run: int | None
     def fields(instance: Json) -> Json:
         if not Action.RERUN.applies_in(phase := phase_of(instance)):
             raise Invalid("WrongPhase", f"{key[1]} is {phase}; wait for this run to end, or cancel it")
-        return {"rerun": True, **options.spec()}
+        return request | options.spec()
 
     return await _steer(cluster, key, run, fields, recreate=True)
 
@@ -186,7 +210,8 @@ def _instance_manifest(period: Period, key: Key) -> Json:
         "labels": {labels.JOB: job.name},
         "ownerReferences": [owner_reference(JOBS, job.name, str(job.uid))],  # so that it is pruned again
     }
-    return {"metadata": metadata, "spec": {"job": job.name, "planTime": period.plan_time}}
+    spec = {"job": job.name, "planTime": period.plan_time, "run": max(1, period.segment.facts.runs)}
+    return {"metadata": metadata, "spec": spec}
 
 
 async def set_suspended(cluster: Cluster, key: Key, suspended: bool) -> bool:

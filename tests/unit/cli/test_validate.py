@@ -140,3 +140,27 @@ def test_files_are_required():
 def test_characters_that_do_not_show_are_named(old, new, message):
     done = validate(dump_yaml([job("a"), job("b")]).replace(old, new))
     assert (done.status, message in done.err) == (1, True), done.err
+
+
+def test_a_job_history_in_a_file_is_remarked_on_and_gives_the_job_no_past():
+    files = [job("a"), manifest("JobHistory", "a-history", job="a", periods="not read")]
+    done = validate(files)
+    assert done.status == 0 and "JobHistory default/a-history: only the operator writes these" in done.err
+    day = "--from", "2027-01-05", "--to", "2027-01-05", "-o", "json"
+    for verb in (("plan", "a"), ("simulate",)):
+        with_history, without = (tidewheel(*verb, "-f", "-", *day, stdin=each).json for each in (files, files[:1]))
+        assert with_history == without
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ({"logURL": "https://logs/{{ startAt }}"}, "did you mean 'startedAt'?"),
+        ({"logURL": "https://logs/{{ parameters.A }}"}, "logURL: `parameters.A`: unknown name 'parameters'"),
+        ({"logURL": "https://logs/{{ run"}, "}} is missing"),
+        ({"logURL": "https://logs/{{ run }}", "parameters": {"A": "{{ run }}"}}, "unknown name 'run'"),
+    ],
+)
+def test_a_log_url_has_names_of_its_own(spec, message):
+    done = validate([job("a", **spec)])
+    assert done.status == 1 and message in done.err

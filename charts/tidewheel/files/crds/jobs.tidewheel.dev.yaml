@@ -869,6 +869,12 @@ spec:
                     minimum: 0
                     type: integer
                 type: object
+              logURL:
+                description: A link to a run's logs in your log store, with `{{ }}` for `instance`, `run`, `startedAt` and
+                  the like.
+                maxLength: 2048
+                minLength: 1
+                type: string
               previousNames:
                 description: Earlier names of this Job, whose history it takes over. It makes no period while one of those
                   Jobs exists.

@@ -29,6 +29,7 @@ Instance = Annotated[str, typer.Argument(metavar="INSTANCE", help="An instance's
 Instances = Annotated[
     list[str] | None, typer.Argument(metavar="[INSTANCE]...", help="Names of instances.", autocompletion=_instances)
 ]
+Job = Annotated[str, typer.Argument(metavar="JOB", help="A Job's name.", autocompletion=_jobs)]
 Jobs = Annotated[list[str] | None, typer.Argument(metavar="[JOB]...", help="Names of Jobs.", autocompletion=_jobs)]
 Phases = Annotated[
     list[str] | None,
@@ -37,6 +38,9 @@ Phases = Annotated[
 Wait = Annotated[bool, typer.Option("--wait", help="Wait for the end of each run; exit 1 unless it ends as asked.")]
 Timeout = Annotated[
     str | None, typer.Option("--timeout", metavar="DURATION", help="Stop waiting after this long, such as 30m; exit 1.")
+]
+Note = Annotated[
+    str | None, typer.Option("--note", metavar="TEXT", help="Why, for the history. At most 256 characters.")
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Check and show what it would do, and change nothing.")]
 Parameters = Annotated[

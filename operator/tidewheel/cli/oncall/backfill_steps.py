@@ -29,7 +29,23 @@ async def build_and_preview(
     return spec, preview
 
 
+def _print_force_preview(preview: Json) -> None:
+    columns = {"job": "job", "first": "first", "last": "last", "total": "periods", "toForce": "to mark", "kept": "kept"}
+    if preview["jobs"]:
+        print_table(list(columns.values()), ([job[name] for name in columns] for job in preview["jobs"]))
+    if not preview["total"]:
+        print_stderr("nothing to mark: the range holds no period up to now")
+    elif not preview["toForce"]:
+        print_stderr(f"nothing to mark: all {preview['kept']:,} periods have succeeded")
+    else:
+        print_stderr("nothing will run: these are marked succeeded in your name, which releases their dependants")
+        print_stderr("a run that is under way goes on, and is marked only if it does not succeed")
+
+
 def print_preview(preview: Json) -> None:
+    if "toForce" in preview:
+        _print_force_preview(preview)
+        return
     columns = {"job": "job", "first": "first", "last": "last", "total": "periods", "toRun": "to run", "kept": "kept"}
     if preview["jobs"]:
         print_table(list(columns.values()), ([job[name] for name in columns] for job in preview["jobs"]))
@@ -57,8 +73,11 @@ def _print_stale(shown: Json, heading: str) -> None:
 
 
 def ask_to_proceed(preview: Json) -> None:
+    count = preview.get("toForce", preview["toRun"])
+    periods = f"{count:,} period{'s' * (count != 1)}"
+    question = f"Mark {periods} as succeeded?" if "toForce" in preview else f"Run {periods}?"
     try:
-        agreed = typer.confirm(f"Run {preview['toRun']:,} period{'s' * (preview['toRun'] != 1)}?", err=True)
+        agreed = typer.confirm(question, err=True)
     except typer.Abort:
         print(file=sys.stderr)
         raise Invalid("NoAnswer", "no answer, so nothing was created; --yes runs it unasked") from None

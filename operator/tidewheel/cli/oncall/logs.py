@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import AT_REST
 from tidewheel.cli.oncall.session import Session
-from tidewheel.cli.output import print_stderr
+from tidewheel.cli.output import print_stderr, printable
 from tidewheel.operations.blockers import explain
 from tidewheel.operations.logs import AttemptPod, attempts_of, choose, read_log
 from tidewheel.operations.object_fields import instance_row, key_of, phase_of
 from tidewheel.operations.polling import poll_object
-from tidewheel.ports.requests import INSTANCES
+from tidewheel.ports.requests import INSTANCES, Key
 
 
 @dataclass(frozen=True)
@@ -28,15 +28,29 @@ class Logs:
     async def print(self, session: Session, name: str) -> None:
         key = session.key(name)
         if (instance := await session.cluster.find(INSTANCES, key)) is None:
+            if await self._print_link(session, key):
+                return
             shown = (await explain(session.cluster, key)).chain[0].row
             raise Invalid("NoPods", f"{key[1]} has no instance, and so no pods: {shown['message']}")
         if self.follow and phase_of(instance) not in AT_REST and await self._follow(session, instance):
             return
         attempts = await attempts_of(session.cluster, instance)
         if not (chosen := choose(attempts, self.node, self.run, self.attempt)):
+            run_has_pods = any(self.run in (None, attempt.run) for attempt in attempts)
+            if not run_has_pods and await self._print_link(session, key):
+                return
             raise _no_pods(instance, attempts)
         for attempt in chosen:
             await self._print(session, attempt, announced=len(attempts) > 1)
+
+    async def _print_link(self, session: Session, key: Key) -> bool:
+        """Returns whether the Job's `logURL` gave one."""
+        from tidewheel.operations.runs import log_link  # imported late, since it loads the engine
+
+        if url := await log_link(session.cluster, key, self.run):
+            print_stderr(f"the pods of {key[1]} are gone; its logs are at:")
+            print(printable(url))
+        return url is not None
 
     async def _follow(self, session: Session, instance: Json) -> bool:
         """Prints each attempt of the present run as it starts, until the run ends. Returns whether there was any."""

@@ -36,6 +36,11 @@ async def status(session: Session, selector: str | None, output: Format | None) 
     jobs = f"{found['jobs']:,} Job{'s' * (found['jobs'] != 1)}"
     jobs += f" ({found['suspended']:,} suspended)" if found["suspended"] else ""
     print(f"{', '.join(counts) or 'Nothing needs attention'}. {jobs}; {others}.")
+    for item in items:
+        # `why` gives the commands for one failure, and none for a whole range.
+        if item.get("remedies") and (item["count"] > 1 or item["problem"] != "Failed"):
+            print("\n" + printable(f"{_named(session, item)}{_others(item)} ({item['problem']})"), end="")
+            _print_remedies(item["remedies"])
     if any(item["kind"] == "JobInstance" for item in items):
         print_stderr("For a cause and the command that clears it: tidewheel why NAME")
 
@@ -45,8 +50,12 @@ async def _cells(session: Session, snapshot: Snapshot, item: Json) -> Json:
     if (root := item["root"]) and not await _is_direct_blocker(snapshot, item, root):
         message += f"; at the root, {_named(session, root)} is {root['phase']}"
     problem = item["problem"] + (",Late" if item["late"] and item["problem"] != "Late" else "")
-    name = f"Backfill {item['name']}" if item["kind"] == "Backfill" else item["name"]
+    name = f"Backfill {item['name']}" if item["kind"] == "Backfill" else item["name"] + _others(item)
     return {**item, "name": name, "problem": problem, "message": message}
+
+
+def _others(item: Json) -> str:
+    return f" and {item['count'] - 1:,} more" if item.get("count", 1) > 1 else ""
 
 
 async def _is_direct_blocker(snapshot: Snapshot, item: Json, root: Json) -> bool:

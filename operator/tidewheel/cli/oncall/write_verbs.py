@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import typer
 
@@ -26,10 +26,14 @@ Result = TypeVar("Result")
 _FAILED_OR_PAUSED = (Phase.FAILED, Phase.PAUSED)
 
 
+class _Act(Protocol):
+    def __call__(self, cluster: Cluster, key: Key, *, note: str | None) -> Awaitable[SteeringResult]: ...
+
+
 @dataclass(frozen=True)
 class SteeringVerb:
     done: str
-    act: Callable[[Cluster, Key], Awaitable[SteeringResult]]
+    act: _Act
     default_phases: Collection[str]  # the phases that a selector takes by default
     goal: Phase = Phase.SUCCEEDED
 
@@ -49,9 +53,11 @@ class Invocation:
     dry_run: bool
     wait: bool = False
     timeout: str | None = None
+    note: str | None = None
 
     def execute(self, work: Callable[[Session], Awaitable[bool]]) -> None:
         self.targets.check(self.flags)
+        steering.checked_note(self.note)
         limit = time_limit(self.timeout, self.wait)
 
         async def limited(session: Session) -> bool:
@@ -83,7 +89,7 @@ async def _for_each(
 
 def steer(invocation: Invocation, verb: SteeringVerb) -> None:
     async def one(session: Session, key: Key) -> Json:
-        result = await verb.act(session.cluster, key)
+        result = await verb.act(session.cluster, key, note=invocation.note)
         invocation.print_line(f"{session.display_name(key)} {verb.done if result.changed else 'needs no change'}")
         return result.instance
 
@@ -122,15 +128,12 @@ async def _wait_and_report(invocation: Invocation, session: Session, instances: 
 
 def rerun(invocation: Invocation, options: RunOptions, downstream: bool) -> None:
     if not downstream:
-        steer(
-            invocation,
-            SteeringVerb("rerun", lambda cluster, key: steering.rerun(cluster, key, options), _FAILED_OR_PAUSED),
-        )
+        steer(invocation, SteeringVerb("rerun", partial(steering.rerun, options=options), _FAILED_OR_PAUSED))
         return
 
     async def work(session: Session) -> bool:
         keys, cluster = await invocation.targets.instances(session, [Phase.FAILED]), session.cluster
-        specs = await backfills.downstream_reruns(cluster, keys, options)
+        specs = await backfills.downstream_reruns(cluster, keys, options, invocation.note)
         previews = [await backfills.preview(cluster, namespace, spec) for namespace, spec in specs]
         for preview in () if invocation.output else previews:
             backfill_steps.print_preview(preview)

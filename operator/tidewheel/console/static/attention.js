@@ -10,12 +10,15 @@ export const load = (route) => get(["attention"], route.query);
 export function render(data, route) {
   const { jobs, suspended, running, waiting, items } = data;
   const overall = `${count(jobs, "Job")}${suspended ? ` (${suspended} suspended)` : ""} · ${running} running · ${waiting} waiting`;
+  // A rare problem is counted only while there is one, and its tile must stay for as long as it is the filter.
+  const { problem } = route.query;
+  const counts = problem ? { ...data.counts, [problem]: data.counts[problem] ?? 0 } : data.counts;
   const headers = ["Problem", "Name", "Plan time", "Owner", "Cause", ""];
   return [
     h("div.heading", h("h1", "Needs attention"), h("span.muted", overall)),
     h(
       "div.tiles",
-      Object.entries(data.counts).map((entry) => tile(route, ...entry)),
+      Object.entries(counts).map((entry) => tile(route, ...entry)),
     ),
     h(
       "section.card",
@@ -38,7 +41,7 @@ function line(item) {
     "tr",
     { "data-key": `${item.kind}/${item.namespace}/${item.name}` },
     h("td.tight", badge(item.problem), item.late && item.problem !== "Late" && badge("Late")),
-    h("td.tight", link(item)),
+    h("td.tight", link(item), item.count > 1 && h("div.muted", `and ${count(item.count - 1, "more period")}`)),
     h("td.tight.muted", null, planTime(item.planTime)),
     h("td.muted.owner", item.owner),
     h("td.wide", item.message, root && h("div.root", "At the root: ", link(root), " ", badge(root.phase))),

@@ -37,7 +37,8 @@ function backfill(each) {
       h("span", elsewhere(namespace), name),
       badge(phase),
       failing && badge("NotReady"),
-      h("span.muted", "created ", moment(each.createdAt)),
+      h("span.muted", "created ", moment(each.createdAt), each.requestedBy && ` by ${each.requestedBy}`),
+      each.forceSuccess && h("span.muted", "marks periods as succeeded, and runs nothing"),
       h("span.grow"),
       !each.ended && [
         phase === "Suspended" ? button("resume", "Resume") : button("suspend", "Suspend"),
@@ -46,6 +47,7 @@ function backfill(each) {
     ),
     h(
       "div.progress",
+      each.note && h("p.note", each.note),
       h(
         "p",
         each.jobs.map((job, index) => [index > 0 && ", ", jobLink(namespace, job)]),

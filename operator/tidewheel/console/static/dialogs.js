@@ -29,6 +29,10 @@ function ask({ title, text, fields = [], button, danger, submit, oninput }) {
 
 const field = (text, input) => h("label.field", h("span", text), input);
 
+const noteField = () =>
+  field("Note", h("input", { name: "note", maxlength: 256, placeholder: "why, for the history", autocomplete: "off" }));
+const noteIn = (data) => data.get("note").trim() || null;
+
 function check(name, text, checked = false, value = "on") {
   return h("label.check", h("input", { type: "checkbox", name, checked, value }), text);
 }
@@ -88,6 +92,7 @@ export function steer(action, { namespace, name, run, declaredNodes = [] }, pres
   async function submit(data) {
     const { backfill } = await post(["instances", namespace, name, action], {
       run,
+      note: noteIn(data),
       fromNode: data.get("fromNode") || null,
       skipNodes: data.getAll("skipNodes"),
       downstream: data.has("downstream"),
@@ -96,7 +101,7 @@ export function steer(action, { namespace, name, run, declaredNodes = [] }, pres
     toast(backfill ? `Backfill ${backfill} created` : `${button}: sent for ${name}`);
     if (backfill) location.hash = href(["backfills"]);
   }
-  const fields = action === "rerun" ? rerunFields(declaredNodes, preset) : [];
+  const fields = [action === "rerun" && rerunFields(declaredNodes, preset), noteField()];
   ask({ title: `${button}: ${name}`, button, fields, submit, ...wording });
 }
 
@@ -137,7 +142,9 @@ export function backfill({ namespace, name, parameters = [] }, { from, to }) {
     downstream: data.has("downstream"),
     stopOnFailure: data.has("stopOnFailure"),
     ignoreDependencies: data.has("ignoreDependencies"),
+    forceSuccess: data.has("forceSuccess"),
     parameters: parametersIn(data),
+    note: noteIn(data),
   });
   let asked = 0;
   async function preview() {
@@ -145,9 +152,10 @@ export function backfill({ namespace, name, parameters = [] }, { from, to }) {
     go.disabled = true; // nothing is created that has not been previewed
     const found = await post(["previews", namespace], specOf(new FormData(form))).catch((error) => error);
     if (mine !== asked) return;
-    update(outcome, found instanceof Error ? notice(found) : previewOf(found));
-    go.disabled = !found.toRun;
+    update(outcome, found instanceof Error ? notice(found) : "toForce" in found ? forcePreviewOf(found) : previewOf(found));
+    go.disabled = !found.toRun && !found.toForce;
     go.textContent = found.toRun ? `Run ${count(found.toRun, "period")}` : "Run";
+    if (found.toForce) go.textContent = `Mark ${count(found.toForce, "period")} succeeded`;
   }
   async function submit(data) {
     toast(`Backfill ${(await post(["backfills", namespace], specOf(data))).backfill} created`);
@@ -175,7 +183,9 @@ export function backfill({ namespace, name, parameters = [] }, { from, to }) {
     check("downstream", "Also run everything that depends on these periods"),
     check("stopOnFailure", "Stop at the first failure"),
     check("ignoreDependencies", "Do not wait for upstream Jobs"),
+    check("forceSuccess", "Run nothing: mark the periods as succeeded"),
     parameterFields(parameters),
+    noteField(),
   ];
   const text = "Plan dates or times in the Job's zone, both ends included.";
   const { form, outcome, go } = ask({
@@ -184,7 +194,7 @@ export function backfill({ namespace, name, parameters = [] }, { from, to }) {
     fields,
     button: "Run",
     submit,
-    oninput: preview,
+    oninput: ({ target }) => target.name !== "note" && preview(),
   });
   preview();
 }
@@ -201,6 +211,19 @@ function previewOf(preview) {
     stale(preview),
     unlistedNamespaces.length > 0 &&
       h("p.muted", "More may be left stale, in namespaces whose Jobs you may not list."),
+  );
+}
+
+function forcePreviewOf({ jobs, total, toForce }) {
+  if (!total) return h("p.muted", "The range holds no period up to now.");
+  const line = (job) => h("tr", cells(job.job, planTime(job.first), planTime(job.last), job.toForce, job.kept));
+  const effect =
+    "They are marked in your name, and their dependants then start without their work. " +
+    "A run that is under way goes on, and is marked only if it does not succeed.";
+  return h(
+    "div.preview",
+    table(["Job", "First", "Last", "To mark", "Kept"], jobs.map(line)),
+    h("p.muted", toForce ? effect : "Every period has succeeded."),
   );
 }
 

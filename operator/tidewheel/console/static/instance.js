@@ -13,6 +13,7 @@ import {
   facts,
   jobLink,
   link,
+  logLink,
   moment,
   notice,
   planTime,
@@ -71,6 +72,7 @@ export function render(view, route) {
       Duration: duration(view.startedAt, view.finishedAt),
       "Confirmed by": view.confirmedBy,
       "Forced by": view.forcedBy,
+      "Log store": logLink(view.logURL, "Open the logs"),
     }),
     h(
       side.length ? "div.columns" : "div",

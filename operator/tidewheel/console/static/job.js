@@ -4,6 +4,7 @@ import { get, href } from "./api.js";
 import { backfill, change, start } from "./dialogs.js";
 import { h } from "./dom.js";
 import * as parts from "./parts.js";
+import { runsCard } from "./runs.js";
 
 const { badge, card, dayPart, empty, planTime } = parts;
 const MODES = { Normal: "Runs", DryRun: "Dry run", Skip: "Skipped", Unknown: "Unknown" };
@@ -40,6 +41,7 @@ export function render(data, route) {
       "Depends on": upstreams.length > 0 && upstreams,
     }),
     h("div.columns.even", month(data, route), periods(data, route)),
+    runsCard(job.namespace, data.runs),
   ];
 }
 

@@ -10,6 +10,7 @@ const STATES = {
   NotReady: ["bad", "!", "Not ready"],
   Missing: ["bad", "?"],
   Failed: ["bad", "✕"],
+  Interrupted: ["warn", "–"],
   Paused: ["warn", "II"],
   WaitingConfirmation: ["ask", "?", "Needs confirmation"],
   Unconfirmed: ["ask", "?", "Needs confirmation"],
@@ -65,7 +66,11 @@ export const dayPart = (day, format) => new Date(`${day}T12:00`).toLocaleDateStr
 
 export function duration(from, to) {
   if (!from) return null;
-  const seconds = Math.max(0, Math.round(((to ? new Date(to) : Date.now()) - new Date(from)) / 1000));
+  return span(((to ? new Date(to) : Date.now()) - new Date(from)) / 1000);
+}
+
+export function span(exact) {
+  const seconds = Math.max(0, Math.round(exact));
   const [hours, minutes] = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60];
   return hours ? `${hours}h ${minutes}m` : minutes ? `${minutes}m ${seconds % 60}s` : `${seconds}s`;
 }
@@ -76,6 +81,13 @@ const LISTS = { TaskGroup: "queues", Backfill: "backfills" };
 export function link({ kind = "JobInstance", namespace, name }) {
   const address = kind in LISTS ? href([LISTS[kind]]) : href([PAGES[kind], namespace, name]);
   return h("a.name", { href: address, title: name }, elsewhere(namespace), name);
+}
+
+// The address comes from a Job's spec, so any scheme that could run a script or open a program stays text.
+export function logLink(address, text) {
+  if (!address) return null;
+  if (!/^https?:\/\//i.test(address)) return h("code.address", { title: address }, address);
+  return h("a", { href: address, target: "_blank", rel: "noopener noreferrer", title: address }, text);
 }
 
 export const jobLink = (namespace, name) => link({ kind: "Job", namespace, name });

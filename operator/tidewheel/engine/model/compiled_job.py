@@ -8,7 +8,7 @@ from tidewheel.api.job import JobSpec, Rule
 from tidewheel.api.reasons import Reason
 from tidewheel.api.trigger import AwaitedObject
 from tidewheel.engine.model.definition import PINNED_FIELDS, Definition, compile_expression, compile_parameters, define
-from tidewheel.periods.expressions import Condition, Template
+from tidewheel.periods.expressions import Condition, LogURLTemplate, Template
 
 
 @dataclass(slots=True, frozen=True, eq=False)
@@ -19,6 +19,7 @@ class CompiledJob:
     parameters: dict[str, Template]  # the Job's own, for rules to read
     awaited: tuple[tuple[AwaitedObject, Template], ...]
     reads_upstreams: frozenset[str]  # the dependencies that an expression reads
+    log_url: Template | None
 
 
 def pinned_part(spec: JobSpec) -> Json:
@@ -61,7 +62,8 @@ def compile_job(spec: JobSpec) -> CompiledJob:
             check(template, f"{where}parameters.{name}", step.parameters, earlier)
         if step.when:
             check(step.when, f"{where}when", step.parameters, earlier)
-    return CompiledJob(spec, definition, tuple(rules), parameters, tuple(awaited), frozenset(read))
+    log_url = compile_expression(LogURLTemplate, spec.log_url, "logURL") if spec.log_url else None
+    return CompiledJob(spec, definition, tuple(rules), parameters, tuple(awaited), frozenset(read), log_url)
 
 
 _FIXES = {

@@ -1,16 +1,18 @@
 """One instance, or a period without one: its gates, nodes and runs, and what may be done to it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
-from tidewheel.api.base import Json
-from tidewheel.api.instance import FINISHED, Phase
+from tidewheel.api.base import Invalid, Json
+from tidewheel.api.instance import AT_REST, FINISHED, Phase
 from tidewheel.api.reasons import Gate
 from tidewheel.api.status import has_started
 from tidewheel.api.steering import Action, effective_spec
 from tidewheel.operations.blockers import explain
 from tidewheel.operations.cluster import ObjectReader
 from tidewheel.operations.object_fields import is_between_runs
-from tidewheel.operations.periods import NOT_RUN, PLANNED
+from tidewheel.operations.periods import NO_PERIOD, NOT_RUN, PLANNED
+from tidewheel.operations.runs import log_link
 from tidewheel.operations.views.period_counts import state
 from tidewheel.periods.record import Outcome
 from tidewheel.ports.requests import JOBS, Key
@@ -25,8 +27,11 @@ async def instance(reader: ObjectReader, key: Key, connection: Sequence[str]) ->
     view = {**shown, "state": state(shown), "exists": body is not None, "why": explanation.as_json(connection)}
     declared = job["spec"] if job else {}
     view["declaredNodes"] = [node["name"] for node in declared.get("nodes", ())]
+    if "logURL" in declared and (body is None or shown["phase"] in AT_REST):
+        with suppress(Invalid):  # the Job's page reports a template that fails, or a history that cannot be read
+            view["logURL"] = await log_link(reader, key)
     if body is None:
-        ended = shown["phase"] not in (PLANNED, NOT_RUN, Phase.WAITING)
+        ended = shown["reason"] != NO_PERIOD and shown["phase"] not in (PLANNED, NOT_RUN, Phase.WAITING)
         phase = Phase.SUCCEEDED if shown["phase"] in (Outcome.SUCCEEDED, Outcome.DRY_RUN) else Phase.FAILED
         return {**view, "actions": _actions(phase, unconfirmed=False) if ended else []}
     spec, status = effective_spec(body), {} if is_between_runs(body) else body["status"]

@@ -13,6 +13,7 @@ from tidewheel.engine import Job, planned_periods, timetable_of
 from tidewheel.operations.cluster import ObjectReader, not_found, require
 from tidewheel.operations.job_loading import load, upstreams_of
 from tidewheel.operations.object_fields import key_of
+from tidewheel.operations.runs import run_rows
 from tidewheel.operations.views.period_counts import PeriodCounts, summary
 from tidewheel.periods.clock import first_day_of, local_date, local_day, local_text, month_of
 from tidewheel.ports.requests import JOBS, Key
@@ -51,6 +52,7 @@ async def month(reader: ObjectReader, key: Key, query: MonthQuery) -> Json:
             "upstreams": upstreams_of(body),
             "parameters": sorted(job.compiled.definition.parameter_names) if job.compiled else [],
         },
+        "runs": run_rows(job),
         "today": today.isoformat(),
         "day": date.fromordinal(chosen).isoformat(),
         "days": days,

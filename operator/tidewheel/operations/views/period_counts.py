@@ -9,9 +9,9 @@ from tidewheel.api.base import Json
 from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import Reason
 from tidewheel.engine import Instance, Job
+from tidewheel.operations.job_loading import zone_of
 from tidewheel.operations.object_fields import instance_row, not_ready
 from tidewheel.operations.periods import Period, period_row, state_of
-from tidewheel.periods.clock import zone
 from tidewheel.periods.history import Segment
 from tidewheel.ports.requests import Key
 
@@ -40,8 +40,7 @@ class PeriodCounts:
         self._job = job
         self._bodies = bodies
         self._instances = sorted(job.instances, key=lambda instance: (instance.plan_time, instance.name))
-        timetable = job.record.timetable
-        self.zone = timetable.zone if timetable else job.compiled.definition.zone if job.compiled else zone("UTC")
+        self.zone = zone_of(job)
 
     def cell(self, lo: int, hi: int) -> Json | None:
         """How many are in each state and, if there is just one, its name."""

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from tidewheel.periods.expressions.evaluation import Evaluation
 from tidewheel.periods.expressions.literals import STRING
-from tidewheel.periods.expressions.scope import ExpressionError, OutputsAbsent, Reference, Scope
+from tidewheel.periods.expressions.scope import LOG_URL_NAMES, NAMES, ExpressionError, OutputsAbsent, Reference, Scope
 from tidewheel.periods.expressions.values import as_text, bounded
 
-__all__ = ["Condition", "ExpressionError", "OutputsAbsent", "Reference", "Scope", "Template"]
+__all__ = ["Condition", "ExpressionError", "LogURLTemplate", "OutputsAbsent", "Reference", "Scope", "Template"]
 
 MAX_SOURCE_BYTES = 2048
 
@@ -25,7 +25,7 @@ class Condition:
         if source.lstrip().startswith("{{"):
             raise ExpressionError(f"{_quoted(source)}: a condition is written without {{{{ }}}}")
         self.source = source
-        self._expression = _compile(source)
+        self._expression = _compile(source, NAMES)
         self.references = self._expression.references
 
     def holds(self, scope: Scope) -> bool:
@@ -35,9 +35,11 @@ class Condition:
 class Template:
     """Text in which each `{{ expression }}` is replaced by its value. Everything else is plain text."""
 
+    _names: tuple[str, ...] = NAMES
+
     def __init__(self, source: str) -> None:
         self.source = source
-        self._parts, self.references = _split(source) if "{{" in source else ((), frozenset[Reference]())
+        self._parts, self.references = _split(source, self._names) if "{{" in source else ((), frozenset[Reference]())
 
     def render(self, scope: Scope) -> str:
         if not self._parts:
@@ -46,6 +48,12 @@ class Template:
         return bounded(
             "".join(part if isinstance(part, str) else part.evaluate(evaluation, _passable) for part in self._parts)
         )
+
+
+class LogURLTemplate(Template):
+    """A Job's `logURL`, which sees only what the history keeps of a run."""
+
+    _names = LOG_URL_NAMES
 
 
 class _Expression(NamedTuple):
@@ -63,27 +71,27 @@ class _Expression(NamedTuple):
 
 
 @lru_cache(maxsize=8192)
-def _compile(source: str) -> _Expression:
+def _compile(source: str, names: tuple[str, ...]) -> _Expression:
     # Imported here, so that a command that meets no expression does not load Jinja2.
     from tidewheel.periods.expressions.walker import build
 
     try:
         if (size := len(source.encode())) > MAX_SOURCE_BYTES:
             raise ExpressionError(f"it has {size} bytes, and the limit is 2 KiB")
-        evaluator, references = build(source)
+        evaluator, references = build(source, names)
     except (ExpressionError, UnicodeError) as error:
         raise _failure(source, error) from None
     return _Expression(source, evaluator, references)
 
 
 @lru_cache(maxsize=8192)
-def _split(text: str) -> tuple[tuple[str | _Expression, ...], frozenset[Reference]]:
+def _split(text: str, names: tuple[str, ...]) -> tuple[tuple[str | _Expression, ...], frozenset[Reference]]:
     parts: list[str | _Expression] = []
     references: set[Reference] = set()
     position = 0
     while (start := text.find("{{", position)) >= 0:
         end = _closing_braces(text, start)
-        expression = _compile(text[start + 2 : end])
+        expression = _compile(text[start + 2 : end], names)
         parts += [text[position:start], expression]
         references |= expression.references
         position = end + 2

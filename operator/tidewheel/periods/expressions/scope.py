@@ -12,6 +12,7 @@ from tidewheel.periods.clock import local_date, local_text
 
 DATE_NAMES = ("planTime", "previousPlanTime", "planDate", "dataDate")
 NAMES = (*DATE_NAMES, "job", "instance", "parameters", "nodes", "upstream", "event")
+LOG_URL_NAMES = (*DATE_NAMES, "job", "instance", "namespace", "run", "startedAt", "finishedAt")
 
 # A name that an expression uses, and the key that directly follows it, if that is written out.
 Reference = tuple[str, str | None]

@@ -15,7 +15,7 @@ from tidewheel.periods.expressions.comparisons import COMPARISONS
 from tidewheel.periods.expressions.evaluation import Evaluation
 from tidewheel.periods.expressions.numbers import calculate, negate
 from tidewheel.periods.expressions.parsing import inside_brackets, parse
-from tidewheel.periods.expressions.scope import DATE_NAMES, NAMES, ExpressionError, Reference, unknown
+from tidewheel.periods.expressions.scope import DATE_NAMES, ExpressionError, Reference, unknown
 from tidewheel.periods.expressions.values import as_text, number, spelled, whole
 
 Evaluator = Callable[[Evaluation], Any]
@@ -28,14 +28,15 @@ _MAY_BE_MISSING = (nodes.Name, nodes.Filter, *_LOOKUPS)
 _HAVE_INNER_NODE = (nodes.UnaryExpr, nodes.Filter, nodes.Test, *_LOOKUPS)
 
 
-def build(source: str) -> tuple[Evaluator, frozenset[Reference]]:
-    walker = _Walker(source)
+def build(source: str, names: tuple[str, ...]) -> tuple[Evaluator, frozenset[Reference]]:
+    walker = _Walker(source, names)
     return walker.value(parse(source)), frozenset(walker.references)
 
 
 class _Walker:
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, names: tuple[str, ...]) -> None:
         self.source = source
+        self.names = names
         self.references: set[Reference] = set()
 
     def value(self, node: nodes.Node, allow_missing: bool = False) -> Evaluator:
@@ -104,8 +105,8 @@ class _Walker:
         raise _unsupported(node)
 
     def refer_to(self, name: str, parent: nodes.Node | None) -> None:
-        if name not in NAMES:
-            error = unknown("name", name, NAMES)
+        if name not in self.names:
+            error = unknown("name", name, self.names)
             if re.search(rf"\S\s*-\s*{re.escape(name)}\b", self.source):
                 raise ExpressionError(f"{error} (a key with a dash is written like upstream['raw-orders'])")
             raise error
