@@ -35,7 +35,7 @@ _NEEDS_NOTHING = (Phase.SUCCEEDED, Phase.SKIPPED)
 
 
 async def read_unsucceeded(cluster: Cluster, namespace: str) -> Snapshot:
-    """Leaves out most succeeded instances: they are the majority, and their Jobs' records already have their outcomes."""
+    """Leaves out most succeeded instances: they are the majority, and their Jobs' records have their outcomes."""
     snapshot = Snapshot(cluster, namespace)
 
     async def optional(resource: Resource) -> None:

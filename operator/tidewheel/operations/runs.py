@@ -9,12 +9,12 @@ from tidewheel.api.reasons import Reason
 from tidewheel.api.values import format_time, parse_time
 from tidewheel.engine import Job, last_runs
 from tidewheel.operations.cluster import ObjectReader
-from tidewheel.operations.job_loading import load_even_if_deleted, require_record, zone_of
+from tidewheel.operations.job_loading import load_even_if_deleted, load_job, require_record, zone_of
 from tidewheel.operations.object_fields import job_key
 from tidewheel.operations.periods import period_named
 from tidewheel.periods.clock import local_text
 from tidewheel.periods.expressions import ExpressionError, Scope
-from tidewheel.ports.requests import INSTANCES, Key
+from tidewheel.ports.requests import INSTANCES, JOBS, Key
 
 # `by` is the first of these that a run has.
 _PEOPLE = ("forcedBy", "canceledBy", "confirmedBy", "rerunBy")
@@ -74,8 +74,11 @@ def _log_link(job: Job, run: LoggedRun) -> Json:
 
 async def log_link(reader: ObjectReader, key: Key, number: int | None = None) -> str | None:
     """Of that run of an instance, or else of its last one that has logs. The instance may have been pruned."""
-    instance = await reader.find(INSTANCES, key)
-    job = await load_even_if_deleted(reader, job_key(instance)) if instance else await job_that_ran(reader, key)
+    if instance := await reader.find(INSTANCES, key):
+        body = await reader.find(JOBS, job_key(instance))
+        job = await load_job(reader, job_key(instance)) if body and "logURL" in body["spec"] else None
+    else:
+        job = await job_that_ran(reader, key)
     if job is None:
         return None
     logged = [run for run in last_runs(job) if run["instance"] == key[1]]

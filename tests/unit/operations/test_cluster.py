@@ -59,4 +59,4 @@ for verb in {verbs}:
 print({{"aiohttp", "tidewheel.api.base"}} & sys.modules.keys())
 """
     printed = python(code)
-    assert printed.count("Examples:") == 12 and printed.endswith("set()\n")
+    assert printed.count("Examples:") == 13 and printed.endswith("set()\n")

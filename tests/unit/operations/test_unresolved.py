@@ -77,7 +77,7 @@ def test_an_old_pruned_failure_is_listed_while_it_blocks(world):
 
 def test_many_failures_in_a_row_are_one_item_beside_those_with_an_instance(world):
     fail(world)
-    world.apply(job("load", {"hourly": {"minute": 5}}, retention={"failed": 1}))
+    world.apply(job("load", {"cron": "5 * * * *"}, retention={"failed": 1}))
     world.run("20h")
     assert listed(world) == [("Failed", "load-20270104-1905", 1), ("Failed", "load-20270104-0005", 19)]
 
