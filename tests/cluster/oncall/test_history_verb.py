@@ -38,6 +38,7 @@ def ns(shared):
         daily("moved", mode="DryRun"),
         daily("source", mode="DryRun"),
         daily("gone"),
+        daily("dry", rules=[{"name": "always", "when": "true", "mode": "DryRun"}]),
         daily("slow", "sleep 3000"),
         daily("charted", f"sleep 1; {FAILS_ONCE}", logURL=LOG_URL),
         daily("scripted", logURL="javascript:alert({{ run }})"),
@@ -137,6 +138,28 @@ def test_a_restored_range_is_one_item_with_a_command_that_mends_it(ns, page):
     lines = ns.tidewheel("status").stdout.splitlines()
     paste(ns, next(line for line in lines if "backfill restored" in line and "--force-success" in line), "y\n")
     assert problems_of(ns, "restored") == []
+
+
+def test_the_periods_of_a_long_deletion_are_listed_as_missed_until_they_run(ns):
+    history = next(body for body in histories_of(ns, "source") if "pageOf" not in body["spec"])
+    then = timestamp(LATEST - 2 * DAY + 60)
+    kept = {name: history["spec"][name] for name in ("recurrence", "suspended", "jobUid")}
+    times = dict.fromkeys(("since", "through", "appliedAt", "jobDeletedAt"), then)
+    metadata = {"name": "away-history", "labels": {"tidewheel.dev/job": "away"}}
+    ns.apply({**history, "metadata": metadata, "spec": {**kept, **times, "job": "away"}}, daily("away", mode="DryRun"))
+    eventually(lambda: problems_of(ns, "away") == [("Missed", period("away", 1), 2)], "the missed range")
+    assert "missed while its Job was deleted" in ns.tidewheel("why", period("away")).stdout
+    (item,) = as_json(ns, "status", "-l", "tidewheel.dev/job=away")["items"]
+    paste(ns, item["remedy"]["command"], "y\n")
+    assert problems_of(ns, "away") == []
+
+
+def test_the_grid_shows_a_pruned_dry_run_as_dry(ns, page):
+    ns.reaches(period("dry"), "Succeeded")
+    prune(ns, period("dry"))
+    with scenes.console(ns) as console:
+        console.open(page, "grid")
+        expect(page.get_by_role("link", name=f"{period('dry')}: 1 dry run")).to_be_visible()
 
 
 def histories_of(ns, name):
