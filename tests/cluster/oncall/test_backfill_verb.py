@@ -5,7 +5,18 @@ import subprocess
 import pytest
 
 from tests.cluster.harness import BIN, job
-from tests.cluster.oncall.scenes import after, as_json, begin, daily, date, kubeconfig_of, paste, period, refused
+from tests.cluster.oncall.scenes import (
+    after,
+    as_json,
+    begin,
+    daily,
+    date,
+    kubeconfig_of,
+    paste,
+    period,
+    refused,
+    user_of,
+)
 
 pytestmark = pytest.mark.xdist_group("oncall-backfill")
 
@@ -112,6 +123,7 @@ def test_every_option_reaches_the_backfill(ns):
         "ignoreDependencies": True,
         "ignoreObjects": True,
         "parameters": {"REGION": "emea"},
+        "requestedBy": user_of(ns),
     }
     assert "stopped waiting" in refused(ns, *words, "--timeout", "1s")
 

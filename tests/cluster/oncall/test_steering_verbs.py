@@ -59,12 +59,15 @@ def test_run_with_its_options_then_rerun_from_a_node_and_read_the_logs(ns):
     assert ns.tidewheel("logs", name, "--node", "extract", "--tail", "1").stdout == "two\n"
 
     ns.tidewheel("rerun", name, "--from-node", "load", "-p", "REGION=emea", "--priority", "0", "--wait")
-    assert ns.status("ji", name)["nodes"]["extract"]["kept"] and ns.get("ji", name)["spec"]["priority"] == 0
+    assert "kept" not in ns.status("ji", name)["nodes"]["extract"] and ns.get("ji", name)["spec"]["priority"] == 0
     assert ns.tidewheel("logs", name, "--node", "load").stdout == "emea 2020-02-03\n"
     assert ns.tidewheel("logs", name, "--node", "load", "--run", "1").stdout == "a=b 2020-02-03\n"
     assert "has no such attempt; it has run 1 node extract" in refused(ns, "logs", name, "--run", "9")
     assert "nowhere" in refused(ns, "logs", name, "-c", "nowhere")
     assert "is not a period" in refused(ns, "rerun", name, "--downstream")
+
+    ns.tidewheel("rerun", name, "--from-node", "load", "--wait")
+    assert ns.status("ji", name)["nodes"]["extract"]["kept"]  # its parameters are the same this time
 
 
 def test_run_can_skip_nodes(ns):

@@ -7,6 +7,7 @@ from tests.unit.operations.builders import snapshot_of
 from tidewheel.operations.backfills import parse_spec, preview
 from tidewheel.operations.views.instance import instance as instance_page
 from tidewheel.operations.views.queues import queues
+from tidewheel.simulator.workloads import Fate
 from tidewheel.simulator.world import World
 
 
@@ -75,3 +76,16 @@ def test_a_preview_with_downstream_covers_what_the_backfill_then_runs():
     assert [each["job"] for each in shown["jobs"]] == ["raw", "sum", "report"]
     assert [pod.job for pod in world.executions[already_run:]] == ["raw", "sum", "report"]
     assert shown["total"] == world.status("bf", "fill")["total"]
+
+
+def test_a_rerun_of_a_paused_run_skips_the_node_in_the_new_run():
+    world = World()
+    world.workloads.fate = lambda _: Fate(exit_code=1)
+    world.apply(job("load", nodes=[{"name": "bad", "onFailure": "Pause"}]), instance("once", "load"))
+    world.run("1m")
+    world.patch("ji", "once", rerun=True, skipNodes=["bad"])
+    world.run("1m")
+
+    status = world.status("ji", "once")
+    assert (status["run"], status["phase"], status["previousRuns"][0]["phase"]) == (2, "Succeeded", "Paused")
+    assert len(world.executions) == 1

@@ -60,7 +60,7 @@ def _decide(state: State, instance: Instance, active: ActiveRun) -> None:
         if not active.has_started and withdraw_if_unwanted(state, instance, active):
             return
         begin_next_run_if_requested(instance, active, state.now)
-        if active.patch:
+        if active.patch or instance in instance.job.awaiting_history:  # a Paused run must not go on meanwhile
             return
     if active.has_finished:
         _reconcile_finished(instance, active, state.now)
