@@ -146,7 +146,10 @@ def test_the_periods_of_a_long_deletion_are_listed_as_missed_until_they_run(ns):
     kept = {name: history["spec"][name] for name in ("recurrence", "suspended", "jobUid")}
     times = dict.fromkeys(("since", "through", "appliedAt", "jobDeletedAt"), then)
     metadata = {"name": "away-history", "labels": {"tidewheel.dev/job": "away"}}
+    ns.operator.stop()  # until the history knows its own UID, it would be taken for a restored copy
     ns.apply({**history, "metadata": metadata, "spec": {**kept, **times, "job": "away"}}, daily("away", mode="DryRun"))
+    ns.patch("jh", "away-history", ownUid=histories_of(ns, "away")[0]["metadata"]["uid"])
+    ns.operator.start()
     eventually(lambda: problems_of(ns, "away") == [("Missed", period("away", 1), 2)], "the missed range")
     assert "missed while its Job was deleted" in ns.tidewheel("why", period("away")).stdout
     (item,) = as_json(ns, "status", "-l", "tidewheel.dev/job=away")["items"]

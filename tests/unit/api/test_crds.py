@@ -4,7 +4,7 @@ import pytest
 
 from tidewheel.api.crds import crd
 from tidewheel.api.documents import dump_yaml
-from tidewheel.api.kinds import INSTANCE, JOB, KINDS
+from tidewheel.api.kinds import HISTORY, INSTANCE, JOB, KINDS
 
 CRDS = Path(__file__).parents[3] / "crds"
 
@@ -43,7 +43,7 @@ def test_every_column_names_a_field(kind):
 @each_kind
 def test_only_status_and_marked_fields_store_a_default(kind):
     stored = {path for path, schema in schemas(kind).items() if "default" in schema}
-    assert stored == ({".status", ".spec.run"} if kind is INSTANCE else {".status"})
+    assert stored == {INSTANCE: {".status", ".spec.run"}, HISTORY: set()}.get(kind, {".status"})
 
 
 def test_other_defaults_are_described_once():
