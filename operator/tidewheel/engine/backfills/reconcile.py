@@ -6,6 +6,7 @@ from tidewheel.api.backfill import BACKFILL_ENDED, BackfillPhase
 from tidewheel.api.base import Invalid
 from tidewheel.api.reasons import Cause, Reason
 from tidewheel.api.status import BackfillJob, BackfillStatus
+from tidewheel.api.values import format_time
 from tidewheel.engine.backfills.dispatch import claim_more, count_ended, next_unclaimed, release_live_periods
 from tidewheel.engine.backfills.plan import plan_backfill, undeclared_parameters
 from tidewheel.engine.backfills.stale import set_planned_stale, settle_stale
@@ -41,9 +42,14 @@ def reconcile_backfill_spec(state: State, backfill: Backfill) -> None:
     backfill.is_restored |= any(
         job.recorder.is_restored_backfill(backfill.key[1]) for job in _named_jobs(state, backfill)
     )
+    if backfill.is_foreign(backfill.stored.read()):
+        _detach(backfill)
+        backfill.status, backfill.is_restored = None, True
     status = backfill.status
     if status is None:
         status = backfill.status = backfill.stored.read()
+        times = [each["lastTransitionTime"] for each in status.get("conditions", ()) if "lastTransitionTime" in each]
+        backfill.status_since = min([format_time(min(state.now, backfill.meta.created)), *times])
         backfill.plan_is_stored = is_planned(status)
         _attach(state, backfill, status.get("jobs", []))
     if not is_planned(status) and status.get("phase") not in BACKFILL_ENDED:

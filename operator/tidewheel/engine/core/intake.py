@@ -210,7 +210,7 @@ class Intake:
         edited = backfill is None or backfill.meta.generation != meta.generation
         backfill = self._state.backfills[key] = backfill or Backfill(key, meta)
         backfill.meta = meta
-        if backfill.stored.update(body) or edited:
+        if backfill.stored.update(body) or edited or backfill.is_foreign(body.get("status", {})):
             try:
                 backfill.spec, backfill.problem = _parse(BackfillSpec, body), None
             except Exception as error:

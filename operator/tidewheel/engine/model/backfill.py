@@ -92,8 +92,16 @@ class Backfill:
     unfinished: dict[BackfillJobProgress, None] = field(default_factory=dict)
     plan_is_stored: bool = False
     reported_reason: str | None = None  # of its last warning Event
-    is_restored: bool = False  # its Jobs' histories know it from before a restore
+    is_restored: bool = False  # its Jobs' histories know it from before a restore, or its status has been restored
+    status_since: str = ""  # no status that we write for it has a condition from before this time
     gone: bool = False
+
+    def is_foreign(self, status: BackfillStatus) -> bool:
+        """Whether a restore has written this status over ours. Backup tools do so just after they create an object."""
+        return any(
+            each.get("lastTransitionTime", self.status_since) < self.status_since
+            for each in status.get("conditions", ())
+        )
 
     @property
     def is_stopping(self) -> bool:

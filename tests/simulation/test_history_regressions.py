@@ -1,0 +1,45 @@
+"""Faults of the history that a real cluster has shown."""
+
+import pytest
+
+from tests.simulation.builders import backfill, daily, job, ran
+from tidewheel.ports.requests import key_of
+from tidewheel.simulator.workloads import Fate
+from tidewheel.simulator.world import KINDS, World
+
+
+def restore(world, kind, body):
+    """Without its status, UID or owner."""
+    metadata = {key: value for key, value in body["metadata"].items() if key in ("name", "labels", "annotations")}
+    world.create(
+        {"apiVersion": body["apiVersion"], "kind": KINDS[kind].kind, "metadata": metadata, "spec": body["spec"]}
+    )
+
+
+def restore_status(world, kind, body):
+    created = world.store.get(KINDS[kind], key_of(body))
+    world.store.update_status(KINDS[kind], {**created, "status": body["status"]})
+
+
+@pytest.mark.parametrize("job_is_there", [False, True])
+@pytest.mark.parametrize(("seconds", "phase"), [(15, "Canceled"), (60, "Succeeded")])
+def test_a_backfill_whose_status_is_restored_after_its_creation_does_not_run(job_is_there, seconds, phase):
+    source, load = World(), job("load", daily("02:00"))
+    source.workloads.fate = lambda _pod: Fate(seconds=6)
+    source.apply(load, backfill("reload", ["load"], "2027-01-01", "2027-01-03"))
+    source.run(seconds)
+    copy = source.get("bf", "reload")
+
+    world = World(source.now + 60)
+    if job_is_there:
+        world.apply(load)
+        world.run(10)
+    restore(world, "bf", copy)
+    world.run(0.0015 if job_is_there else 1)  # with its Job there, the operator's own plan is on its way
+    restore_status(world, "bf", copy)
+    world.run(1)
+    world.apply(load)
+    world.run(60)
+    assert ran(world) == []
+    status = world.status("bf", "reload")
+    assert (status["phase"], status["succeeded"]) == (phase, copy["status"]["succeeded"])
