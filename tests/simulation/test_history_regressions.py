@@ -43,3 +43,19 @@ def test_a_backfill_whose_status_is_restored_after_its_creation_does_not_run(job
     assert ran(world) == []
     status = world.status("bf", "reload")
     assert (status["phase"], status["succeeded"]) == (phase, copy["status"]["succeeded"])
+
+
+def test_a_run_under_way_that_is_restored_before_its_job_is_unknown():
+    source = World()
+    source.workloads.fate = lambda _pod: Fate(seconds=7200)
+    source.apply(job("load", daily("02:00")))
+    source.run("3h")
+
+    world = World(source.now + 60)
+    for kind in ("jh", "ji", "twjob"):
+        for body in source.list(kind):
+            restore(world, kind, body)
+        world.run(5)
+    assert [span["outcome"] for span in world.status("twjob", "load")["history"]] == ["Unknown"]
+    assert world.status("ji", "load-20270104-0200")["reason"] == "Unknown"
+    assert ran(world) == []

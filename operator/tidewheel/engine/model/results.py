@@ -18,8 +18,10 @@ def record_result(instance: Instance, status: InstanceStatus | None = None) -> b
     last_run = period.facts.runs if period else 0
     # An instance that ran nothing only shows the record, and a copy may be older than the record.
     is_news = not observed.not_run and not (observed.is_foreign and observed.run < last_run)
+    # What is pending in a restored history becomes Unknown, once a Job takes that up.
+    is_pending = period is not None and period.outcome is Outcome.PENDING and recorder.contents.restored_at is None
     changed = False
-    if own and observed.outcome and (is_news or (period and period.outcome is Outcome.PENDING)):
+    if own and observed.outcome and (is_news or is_pending):
         if job.record.at(instance.plan_time) is None:
             # A period from before `start` enters windows whose waiters have not subscribed to its time.
             recorder.dependants.wake(EARLIEST, LATEST)
