@@ -67,6 +67,12 @@ def period_name(job, instant):
     return f"{job}-{datetime.fromtimestamp(instant, UTC):%Y%m%d-%H%M}"
 
 
+def recurrence(spec):
+    """Of a Job's spec, as its history stores it."""
+    parsed = JobSpec.model_validate(spec)
+    return recurrence_of(parsed.schedule, parsed.time_zone, parsed.calendar)
+
+
 def condition(body, kind):
     return next((c for c in body.get("status", {}).get("conditions", []) if c["type"] == kind), {})
 
@@ -222,15 +228,18 @@ class Workspace:
 
     def after_downtime(self, seconds, *manifests):
         """Applies Jobs as if that had been done `seconds` ago, just before the operator went down, and starts it.
-        Their periods since then are due at once, as live periods."""
+        Their periods since then are due at once, as live periods.
+
+        It gives each Job a status as version 0.1.0 wrote it, which counts only for a Job without a JobHistory."""
         self.operator.stop()
         self.apply(*manifests)
         then = timestamp(time.time() - seconds)
         for name in (body["metadata"]["name"] for body in manifests if body["kind"] == "Job"):
-            spec = JobSpec.model_validate(self.get("twjob", name)["spec"])
-            status = {"since": then, "through": then, "suspended": spec.suspend}
-            if spec.schedule:
-                status["recurrence"] = recurrence_of(spec.schedule, spec.time_zone, spec.calendar)
+            assert not self.list("jh", f"tidewheel.dev/job={name}"), f"Job {name} has a history already"
+            spec = self.get("twjob", name)["spec"]
+            status = {"since": then, "through": then, "suspended": spec.get("suspend", False)}
+            if "schedule" in spec:
+                status["recurrence"] = recurrence(spec)
             self.api.call("PATCH", self.path("twjob", name) + "/status", {"status": status}).raise_for_status()
         self.operator.start()
 
