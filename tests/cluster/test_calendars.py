@@ -4,7 +4,8 @@ import time
 from datetime import UTC, datetime
 
 from tests.cluster.harness import eventually, job, manifest
-from tests.cluster.noon import Noon, has_history, has_instances, logs
+from tests.cluster.histories import backdate
+from tests.cluster.noon import Noon, has_instances, logs
 
 DATES = "echo $TIDEWHEEL_PLAN_DATE $TIDEWHEEL_DATA_DATE"
 
@@ -51,11 +52,20 @@ def test_what_becomes_of_a_day_off(new_workspace):
 
 def test_missing_and_edited_calendars(new_workspace):
     ns, noon = new_workspace(), Noon()
+    # A history is never begun from an old status while its calendar is missing, so this one is backdated itself.
+    omitting, then = (
+        noon.job("omit", calendar={"name": "late", "nonWorkdays": "Omit"}),
+        noon.at(-1, "00:00").timestamp(),
+    )
+    ns.apply(omitting)
+    ns.operator.start()
+    eventually(lambda: "through" in ns.status("twjob", "omit"), "its history")
+    ns.operator.stop()
+    backdate(ns, omitting, since=then, through=then, appliedAt=then)
     noon.since(
         ns,
         -1,
         noon.job("dry", calendar={"name": "late"}),
-        noon.job("omit", calendar={"name": "late", "nonWorkdays": "Omit"}),
         noon.calendar("edited"),
         noon.job("unconfirmed", calendar={"name": "edited"}, requireConfirmation=True),
     )
@@ -70,8 +80,10 @@ def test_missing_and_edited_calendars(new_workspace):
     ns.apply(noon.calendar("late", -1), noon.calendar("edited", -1))
     ns.reaches(noon.name("dry", -1), "Succeeded", "DryRun")
     ns.reaches(noon.name("dry"), "Succeeded", "Completed")
-    has_history(ns, "omit", (noon.at(0), noon.at(0), "Succeeded"))
-    has_instances(ns, "omit", noon.name("omit"), noon.name("omit", 1))
+    # Yesterday's period is on record, so the calendar can no longer omit it. It only keeps it from running.
+    ns.reaches(noon.name("omit", -1), "Succeeded", "DryRun")
+    ns.reaches(noon.name("omit"), "Succeeded", "Completed")
+    has_instances(ns, "omit", *(noon.name("omit", day) for day in (-1, 0, 1)))
     ns.reaches(noon.name("unconfirmed", -1), "Succeeded", "DryRun")
     ns.reaches(noon.name("unconfirmed"), "WaitingConfirmation")
 

@@ -48,7 +48,7 @@ def test_columns(new_workspace):
     assert table(ns, "tg", "-o", "wide")["db"].items() >= group.items()
     assert table(ns, "cal")["office"]["READY"] == "True"
     kinds = {name.partition(".")[0] for name in ns.kubectl("get", "tidewheel", "-o", "name").stdout.split()}
-    assert kinds == {"job", "jobinstance", "taskgroup", "schedulingcalendar"}
+    assert kinds == {"job", "jobhistory", "jobinstance", "taskgroup", "schedulingcalendar"}
 
 
 def test_kubectl_explain_describes_the_fields(new_workspace):

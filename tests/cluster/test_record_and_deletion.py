@@ -57,7 +57,7 @@ def test_deleting_a_due_instance_cancels_it(new_workspace):
     eventually(lambda: not ns.list("pod") and not ns.list("batch"), "the pod to go")
 
 
-def test_deleting_a_job_deletes_what_it_made_and_a_new_one_starts_afresh(new_workspace):
+def test_deleting_a_job_deletes_what_it_made_and_a_new_one_has_only_its_history(new_workspace):
     ns, noon = new_workspace(), Noon()
     script = f'[ "$TIDEWHEEL_PLAN_DATE" != {noon.date(0)} ] || {UNTIL_RELEASED}'
     noon.since(ns, -1, noon.job("gone", script), noon.job("reborn", script), instance("mine", "gone", cancel=True))
@@ -81,4 +81,4 @@ def test_deleting_a_job_deletes_what_it_made_and_a_new_one_starts_afresh(new_wor
     has_instances(ns, "reborn", noon.name("reborn", 1))
     eventually(lambda: not ns.list("pod") and not ns.list("batch"), "the pods to go")
     ns.ready("reborn")
-    assert not ns.status("twjob", "reborn").get("history")
+    has_history(ns, "reborn", (noon.at(-1), noon.at(-1), "Succeeded"), (noon.at(0), noon.at(0), "Canceled"))

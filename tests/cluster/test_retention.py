@@ -68,7 +68,8 @@ def test_what_is_pruned_what_stays_and_how_a_period_comes_back(ns):
         ns.operator.restart()
         ns.apply(backfill("nothing", "good", 0), reader("late-reader", "good"), backfill("late", "late-reader", 0))
         assert ended(ns, "nothing") == ("NothingToRun", {"total": 1, "kept": 1})
-        assert good in ns.reaches(named("late-reader", 0), "Waiting", "Upstream")["message"]
+        ns.reaches(named("late-reader", 0), "Succeeded")
+        assert printed(ns, named("late-reader", 0)) == "1"
 
         ns.apply(
             instance(good, "good", planTime=timestamp(night(0))), instance(bad, "bad", planTime=timestamp(night(0)))
@@ -79,9 +80,8 @@ def test_what_is_pruned_what_stays_and_how_a_period_comes_back(ns):
         rerun(ns, good, "Succeeded", "Completed")
         rerun(ns, bad, "Succeeded", "Completed")
         ns.patch("ji", named("slow-reader", 0), confirmed=True)
-        for name, rows in (("late-reader", "1"), ("slow-reader", "2")):
-            ns.reaches(named(name, 0), "Succeeded")
-            assert printed(ns, named(name, 0)) == rows
+        ns.reaches(named("slow-reader", 0), "Succeeded")
+        assert printed(ns, named("slow-reader", 0)) == "2"
         pruned(ns, named("wanted", 0))
     for name in (good, bad):
         assert [label(pod, "run") for pod in pods.seen("ADDED") if label(pod, "instance") == name] == ["1", "2"]

@@ -1,11 +1,18 @@
 """The procedure of docs/operations/backup.md."""
 
 import time
+from datetime import UTC, datetime
 
 from tests.cluster.harness import eventually, instance, job, period_name, timestamp
+from tests.cluster.noon import has_history
+from tests.cluster.runs import rerun
 
 
-def test_a_restored_job_runs_nothing_twice_and_loses_no_later_period(new_workspace):
+def at(instant):
+    return datetime.fromtimestamp(instant, UTC)
+
+
+def test_a_restored_job_runs_nothing_twice_and_an_unfinished_period_only_when_asked(new_workspace):
     before, after = new_workspace(), new_workspace()
     hour = int(time.time()) // 3600 * 3600
     first, second = period_name("hourly", hour - 3600), period_name("hourly", hour)
@@ -17,16 +24,20 @@ def test_a_restored_job_runs_nothing_twice_and_loses_no_later_period(new_workspa
     eventually(lambda: "Succeeded" in str(before.status("twjob", "hourly").get("history")), "the history")
     before.operator.stop()
 
-    for kind, name in (("twjob", "hourly"), ("ji", "by-hand")):
+    history = before.status("twjob", "hourly")["jobHistory"]
+    for kind, name in (("twjob", "hourly"), ("jh", history), ("ji", "by-hand")):
         body = before.get(kind, name)
-        body["metadata"] = {"name": name, "annotations": body["metadata"].get("annotations", {})}
+        body["metadata"] = {"name": name, **{key: body["metadata"].get(key) for key in ("labels", "annotations")}}
         after.api.call("POST", after.path(kind), body).raise_for_status()
-    status = {"status": before.status("twjob", "hourly")}
-    after.api.call("PATCH", after.path("twjob", "hourly") + "/status", status).raise_for_status()
     after.operator.start()
 
     after.reaches("by-hand", "Skipped", "Restored")
-    after.reaches(second, "WaitingConfirmation")
+    has_history(after, "hourly", (at(hour - 3600), at(hour - 3600), "Succeeded"), (at(hour), at(hour), "Unknown"))
+    assert after.list("batch") == []
+
+    after.apply(instance(second, "hourly"))
+    after.reaches(second, "Skipped", "Unknown")
+    rerun(after, second, "WaitingConfirmation")
     after.patch("ji", second, confirmed=True)
     after.reaches(second, "Succeeded")
     assert [pod["metadata"]["labels"]["tidewheel.dev/instance"] for pod in after.list("pod")] == [second]

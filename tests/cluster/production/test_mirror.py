@@ -9,7 +9,7 @@ from tidewheel.api.base import Invalid
 from tidewheel.kube.client import connect
 from tidewheel.operations.cluster import Cluster
 from tidewheel.operations.watch_cache import WatchCache
-from tidewheel.ports.requests import TASK_GROUPS
+from tidewheel.ports.requests import OUR_RESOURCES, TASK_GROUPS
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ async def names(mirror):
 def test_changes_made_while_the_watch_is_refused_arrive(ns, proxy, code, is_outage):
     async def scenario(mirror):
         assert await names(mirror) == ["old"]
-        await until(lambda: proxy.open_watches() == 5)
+        await until(lambda: proxy.open_watches() == len(OUR_RESOURCES))
         proxy.refused_watches = {"/taskgroups": code}
         proxy.end_watches("/taskgroups")
         await until(lambda: proxy.done["refusal"] >= 2)
