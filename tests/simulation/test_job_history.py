@@ -510,3 +510,12 @@ def test_a_failure_stays_unresolved_for_seven_days_unless_it_is_mended():
     assert [format_time(span.last)[:10] for span in unresolved_periods(loaded(world), world.now)] == ["2027-01-04"]
     world.run("2d")
     assert unresolved_periods(loaded(world), world.now) == []
+
+
+def test_a_period_that_expired_stays_unresolved_once_it_is_pruned():
+    world = World()
+    world.apply(job("load", daily("1:00"), retention=NONE_KEPT, requireConfirmation=True, expireAfter="1h"))
+    world.run("5h")
+    assert "load-20270104-0100" not in world.names("ji")
+    assert record(world) == {"04T01": "Canceled Expired"}
+    assert [span.count() for span in unresolved_periods(loaded(world), world.now)] == [1]

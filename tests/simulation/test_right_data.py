@@ -55,7 +55,7 @@ def test_the_previous_plan_time_may_be_a_backfilled_period_that_is_still_running
     world = World()
     world.workloads.fate = lambda pod: Fate(seconds=600)
     world.apply(job("load", daily("2:00"), concurrency=2), backfill("old", ["load"], "2027-01-02", "2027-01-02"))
-    world.run()
+    world.run("10s")
     world.apply(job("load", daily("23:00"), concurrency=2))
     world.run()
     world.apply(backfill("new", ["load"], "2027-01-02T12:00", "2027-01-02"))

@@ -28,6 +28,7 @@ NO_PERIOD = "InstanceGone"  # the reason shown for a run that only the history h
 _ENDINGS_BY_DETAIL = {
     Detail.DRY: "was a dry run",
     Detail.FORCED: "was forced to succeed",
+    Detail.EXPIRED: "waited past expireAfter",
     Detail.INTERRUPTED: "was interrupted when its Job was deleted",
     Detail.JOB_ABSENT: "was missed while its Job was deleted",
     Detail.RESTORED: "may have run after the backup from which its Job was restored",

@@ -16,7 +16,7 @@ from tidewheel.operations.periods import NO_PERIOD, Period, link_of, period_row
 from tidewheel.periods.clock import local_text
 from tidewheel.periods.history import Detail
 from tidewheel.periods.intervals import Intervals
-from tidewheel.periods.record import Outcome, Segment
+from tidewheel.periods.record import Segment
 
 _MOST_FAILURES_APART = 10  # more in a row are listed as one range
 _PROBLEMS = {Detail.INTERRUPTED: "Interrupted", Detail.JOB_ABSENT: "Missed", Detail.RESTORED: "Unknown"}
@@ -40,7 +40,7 @@ async def unresolved(reader: ObjectReader, bodies: Sequence[Json], now: float) -
 
 
 def _problem(segment: Segment) -> str:
-    return "Failed" if segment.outcome is Outcome.FAILED else _PROBLEMS[segment.facts.detail]
+    return _PROBLEMS.get(segment.facts.detail, "Failed")
 
 
 def _without_instances(job: Job, segments: list[Segment], instances: list[Json]) -> Iterator[Segment]:

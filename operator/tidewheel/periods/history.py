@@ -43,6 +43,7 @@ class Detail(StrEnum):
     NONE = ""
     DRY = "Dry"  # Succeeded without a pod, by a rule, the calendar or fillOffDays
     FORCED = "Forced"
+    EXPIRED = "Expired"  # Canceled, since it waited past expireAfter
     INTERRUPTED = "Interrupted"  # Canceled while it ran, since its Job was deleted
     JOB_ABSENT = "JobAbsent"  # Missed, since there was no Job
     RESTORED = "Restored"  # Unknown, since it may have run after the copy was made

@@ -108,6 +108,8 @@ def _detail(status: InstanceStatus) -> Detail:
         return Detail.RESTORED
     if status.get("reason") == Reason.JOB_DELETED:
         return Detail.INTERRUPTED
+    if status.get("reason") == Reason.EXPIRED:
+        return Detail.EXPIRED
     if status.get("reason") == Reason.DRY_RUN:
         return Detail.NONE if status.get("decidedBy") == BY_MODE else Detail.DRY
     return Detail.FORCED if status.get("reason") == Reason.FORCED else Detail.NONE

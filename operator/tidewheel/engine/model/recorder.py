@@ -118,7 +118,7 @@ class Recorder:
         """Tells whether that changed anything."""
         if not self.record.put(plan_time, outcome, own, facts):
             return False
-        if outcome in _TROUBLE or facts.detail is Detail.INTERRUPTED:
+        if outcome in _TROUBLE or facts.detail in (Detail.INTERRUPTED, Detail.EXPIRED):
             self._note_trouble(ended_at)
         self._changed(plan_time, plan_time)
         return True
@@ -139,7 +139,7 @@ class Recorder:
 
     def log_run(self, run: LoggedRun, most: int) -> None:
         self.contents.runs.add(run, most)
-        if run["phase"] == Phase.FAILED or run["reason"] == Reason.JOB_DELETED:
+        if run["phase"] == Phase.FAILED or run["reason"] in (Reason.JOB_DELETED, Reason.EXPIRED):
             self._note_trouble(run["finishedAt"])
         self.version += 1
 

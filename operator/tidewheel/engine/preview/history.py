@@ -7,7 +7,7 @@ from tidewheel.periods.history import Detail
 from tidewheel.periods.intervals import Intervals
 from tidewheel.periods.record import Outcome, Segment
 
-_UNASKED = frozenset({Detail.INTERRUPTED, Detail.JOB_ABSENT, Detail.RESTORED})
+_UNASKED = frozenset({Detail.EXPIRED, Detail.INTERRUPTED, Detail.JOB_ABSENT, Detail.RESTORED})
 
 
 def last_runs(job: Job) -> list[LoggedRun]:
@@ -16,8 +16,8 @@ def last_runs(job: Job) -> list[LoggedRun]:
 
 
 def unresolved_periods(job: Job, now: float) -> list[Segment]:
-    """The periods that failed, were interrupted, or fell into a deletion or a restore in the last seven days, and
-    that nobody has mended since. Oldest first."""
+    """The periods that failed, expired, were interrupted, or fell into a deletion or a restore in the last seven
+    days, and that nobody has mended since. Oldest first."""
     contents, since = job.recorder.contents, int(now) - LISTED_FOR
     ranges = Intervals([(since, LATEST)])
     if contents.gap_from is not None and (contents.gap_recorded_at or 0) >= since:
