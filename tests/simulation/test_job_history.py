@@ -14,7 +14,7 @@ from tidewheel.engine.preview.history import last_runs, unresolved_periods
 from tidewheel.engine.preview.loading import load_objects
 from tidewheel.periods.history import PeriodFacts
 from tidewheel.periods.record import Outcome, Segment
-from tidewheel.ports.requests import HISTORIES, encode
+from tidewheel.ports.requests import HISTORIES, INSTANCES, encode
 from tidewheel.simulator.workloads import Fate
 from tidewheel.simulator.world import World
 
@@ -519,3 +519,16 @@ def test_a_period_that_expired_stays_unresolved_once_it_is_pruned():
     assert "load-20270104-0100" not in world.names("ji")
     assert record(world) == {"04T01": "Canceled Expired"}
     assert [span.count() for span in unresolved_periods(loaded(world), world.now)] == [1]
+
+
+def test_a_deletion_that_nothing_dates_counts_as_downtime():
+    world = hourly_world(retention=NONE_KEPT)
+    world.restart(downtime="2h")
+    for name in world.names("ji"):
+        world.server.merge(INSTANCES, ("default", name), {"metadata": {"finalizers": None}}, "kubectl")
+    world.run("100m")
+    world.delete("twjob", "load")
+    world.run("5m")
+    world.apply(job("load", HOURLY))
+    world.run("20m")
+    assert hours(world) == ["01", "02", "03", "04"]

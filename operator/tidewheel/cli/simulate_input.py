@@ -28,7 +28,7 @@ class Span(NamedTuple):
 def span(files: Files, first: str | None, last: str | None, zone_name: str | None) -> Span:
     zones = {job.record.timetable.zone for job in files.state.jobs.values() if job.record.timetable}
     shared = zones.pop() if len(zones) == 1 else zone("UTC")
-    local = _for_option("--time-zone", lambda: zone(zone_name)) if zone_name else shared
+    local = zone(zone_name, "--time-zone") if zone_name else shared
     lo = _for_option("--from", lambda: parse_bound(first, local, end=False)) if first else int(time.time())
     hi = _for_option("--to", lambda: parse_bound(last, local, end=True)) if last else lo + DAY - 1
     if lo > hi:
@@ -42,7 +42,7 @@ def _for_option(option: str, read: Callable[[], Value]) -> Value:
     try:
         return read()
     except Invalid as error:
-        raise Invalid(error.reason, f"{option}: {error.message.removeprefix('timeZone: ')}") from None
+        raise Invalid(error.reason, f"{option}: {error.message}") from None
 
 
 def assumptions(

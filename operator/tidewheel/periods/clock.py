@@ -39,10 +39,10 @@ def _zone_names() -> dict[str, str]:
 
 
 @cache
-def zone(name: str) -> ZoneInfo:
+def zone(name: str, field: str = "timeZone") -> ZoneInfo:
     """Reads the tzdata package, never the host's files, so that the CLI and the operator agree."""
     if _zone_names().get(name.lower()) != name:
-        raise Invalid(Reason.INVALID_TIME_ZONE, f"timeZone: {name!r} is not an IANA time zone; {_zone_hint(name)}")
+        raise Invalid(Reason.INVALID_TIME_ZONE, f"{field}: {name!r} is not an IANA time zone; {_zone_hint(name)}")
     with files("tzdata").joinpath(f"zoneinfo/{name}").open("rb") as rules:
         return ZoneInfo.from_file(rules, key=name)
 

@@ -123,11 +123,12 @@ def _take_up(state: State, job: Job, meta: Meta) -> None:
 
 
 def _deletion_time(job: Job, now: float) -> int:
-    """If the operator was down, the garbage collector's mark on the instances tells when it was."""
+    """If the operator was down, the garbage collector's mark on the instances tells when it was.
+    Without one, all of that time counts as downtime."""
     uid, removal = job.recorder.contents.job_uid, job.histories.removal
     marks = [instance.meta.deleted or int(now) for instance in job.instances if instance.owner_uid == uid]
     known = [*([removal[1]] if removal and removal[0] == uid else ()), *([max(marks)] if marks else ())]
-    return min(known, default=job.record.through)
+    return min(known, default=int(now))
 
 
 def _require_calendar(job: Job, contents: Contents) -> None:

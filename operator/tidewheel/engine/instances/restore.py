@@ -68,7 +68,8 @@ def follow_record(instance: Instance, active: ActiveRun) -> Verdict | None:
         return None
     if "planTime" not in status:
         _set_times(instance, status)
-    if period.outcome in (Outcome.PENDING, ObservedStatus.of(status, instance.meta.uid).outcome):
+    shown = None if status.get("reason") == Reason.RESTORED else ObservedStatus.of(status, instance.meta.uid).outcome
+    if period.outcome in (Outcome.PENDING, shown):
         return None
     status.pop("decidedBy", None)
     return end_as_recorded(status, period.outcome, "from the history", period.facts.detail)
