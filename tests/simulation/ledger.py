@@ -73,6 +73,7 @@ class Ledger:
         self.world = world
         self.specs = defaultdict(Timeline)  # by kind and name: the UID with the spec, or None while there is none
         self.recorded = defaultdict(dict)  # by Job UID: when each generation was first answered, and its spec
+        self.begun = set()  # each run that has had a batch Job, as its instance's UID and its number
         self.instances = {}  # by UID: the last body
         self.job_of = {}  # an instance's UID to its Job's
         self.periods = defaultdict(Period)  # by Job name and plan time, since a history outlives its Job
@@ -144,7 +145,11 @@ class Ledger:
             key, owners = self.period_key(old), old["metadata"].get("ownerReferences")
             # A run that its Job's deletion interrupts gets no status any more.
             if key and owners and owners[0]["uid"] != self.job_uid(key[0]) and self.periods[key].runs and is_open(old):
-                self.periods[key].phases.note(self.world.now, "Canceled")
+                period = self.periods[key]
+                ended = [phase for _, phase in period.phases if phase in FINISHED]
+                # A rerun that has not begun leaves its period as it was.
+                has_begun = (old["metadata"]["uid"], old["spec"]["run"]) in self.begun or "startedAt" in old["status"]
+                period.phases.note(self.world.now, "Canceled" if has_begun or not ended else ended[-1])
             return
         uid, spec = new["metadata"]["uid"], new["spec"]
         self.instances[uid] = new

@@ -51,6 +51,7 @@ class Safety:
                 if labels.ORIGIN in body["metadata"]["labels"]
                 else self.job_at_start(body, run)
             )
+            self.ledger.begun.add(run)
             self.run_was_asked_for(body, run)
             self.gates_were_open(body, run, self.run_starts[run])
 
@@ -126,7 +127,8 @@ class Safety:
             return
         results = {}
         for (job, plan_time), known in ledger.periods.items():
-            if job == dependency.job and claim_of(known.body) and not is_open(known.body) and not record.at(plan_time):
+            has_run = claim_of(known.body) and not is_open(known.body) and "notRun" not in known.body["status"]
+            if job == dependency.job and has_run and not record.at(plan_time):
                 record.put(plan_time, Outcome.PENDING, record.timetable)  # backfilled from before `start` just now
         found = match(dependency, period.timetable, period.first, record)
         if found.first is None:

@@ -59,3 +59,33 @@ def test_a_run_under_way_that_is_restored_before_its_job_is_unknown():
     assert [span["outcome"] for span in world.status("twjob", "load")["history"]] == ["Unknown"]
     assert world.status("ji", "load-20270104-0200")["reason"] == "Unknown"
     assert ran(world) == []
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_a_backfilled_period_of_the_old_schedule_does_not_take_the_date_of_the_new(restart):
+    world = World()
+    world.run("10h")
+    world.workloads.fate = lambda pod: Fate(seconds=7200 if pod.instance.endswith("0700") else 5)
+    world.apply(
+        job("load", {"hourly": {}}, concurrency=2), backfill("old", ["load"], "2027-01-04T07:00", "2027-01-04T07:00")
+    )
+    world.run("70m")
+    world.apply(job("load", daily("18:00"), concurrency=2))
+    world.run("1m")
+    if restart:
+        world.restart()
+    world.run("3h")
+    world.restart()
+    world.run("5h")
+    assert "load-20270104-1800/1/main/1" in ran(world)
+    assert world.status("twjob", "load")["through"] >= "2027-01-04T18:00:00Z"
+
+
+def test_a_job_status_that_is_written_over_is_put_right():
+    world = World()
+    world.apply(job("load", daily("02:00")))
+    world.run("1m")
+    body = world.get("twjob", "load")
+    world.store.update_status(KINDS["twjob"], {**body, "status": {**body["status"], "observedGeneration": -1}})
+    world.run("1m")
+    assert world.status("twjob", "load")["observedGeneration"] == 1

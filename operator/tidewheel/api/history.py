@@ -45,6 +45,8 @@ class JobHistorySpec(Model):
     """The UID of the Job that it last served."""
     own_uid: str | None = None
     """Its own UID. Another one shows that it was restored from a copy."""
+    sent_at: str | None = None
+    """When it was first written, until it has `ownUid`. A much later creation likewise shows a copy."""
     previous_names: list[str] = []
     """The Jobs whose history it has taken over."""
     job_deleted_at: str | None = None

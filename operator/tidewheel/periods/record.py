@@ -39,11 +39,12 @@ class Record:
         created: int,
         through: int,
         spans: Iterable[Segment] = (),
+        applied: int | None = None,
     ) -> None:
         self.timetable = timetable
         self.created = created
         self.through = through
-        self.applied = created  # when today's recurrence came into force
+        self.applied = created if applied is None else applied  # when today's recurrence came into force
         self.past = Outcome.MISSED  # the outcome of the virtual past
         self._history = History(spans)
 

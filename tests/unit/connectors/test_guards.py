@@ -9,7 +9,6 @@ from werkzeug.wrappers import Response
 
 from hack.kafka import free_ports
 from tests.unit.connectors.servers import ACCESS_KEY, SECRET_KEY, Server, hanging
-from tidewheel.connectors import outside
 from tidewheel.ports.connectors import ObjectExistsRequest, PollRequest, StreamSource
 
 KINDS = ("kafka", "dis", "s3")
@@ -162,7 +161,7 @@ def test_trouble_with_the_secret_is_passed_on(asker):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_request_ends_though_its_server_never_answers(asker, monkeypatch, kind):
-    monkeypatch.setattr(outside, "TIMEOUT", 0.5)
+    monkeypatch.setattr("tidewheel.connectors.connectors.TIMEOUT", 0.5)
     with hanging() as server:
         assert asker.ask(kind, at("127.0.0.1", server.port)).reason == "Unreachable"
 

@@ -556,7 +556,7 @@ OFFICE = {"name": "office"}
         gives=Answer(
             "Waiting",
             "Upstream",
-            f"{RAW_WEDNESDAY} has no outputs (it was dry, forced or pruned): rerun it",
+            f"{RAW_WEDNESDAY} has no outputs (it was pruned, and the history no longer has them): rerun it",
             f"JobInstance/{RAW_WEDNESDAY}",
             {"needs": "Outputs"},
         ),

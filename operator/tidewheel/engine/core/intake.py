@@ -166,7 +166,11 @@ class Intake:
         job, meta = self._state.job(key), Meta.of(body)
         before, job.meta = job.meta, meta
         status = body.get("status", {})
-        if job.stored.update(body) or status.get("jobHistory") != job.histories.head_name:
+        is_behind = (status.get("jobHistory"), status.get("observedGeneration")) != (
+            job.histories.head_name,
+            meta.generation,
+        )
+        if job.stored.update(body) or is_behind:
             job.stored_summary = ()
             job.requeue_upkeep()
         if job.history_problem or is_restored_status(job, status):

@@ -43,7 +43,6 @@ def read_head(histories: JobHistories, head: HistoryObject, calendars: CalendarL
         texts = (*(page.text for page in period_pages), spec.get("periods", ""))
         spans = (span for text in texts for span in unpack_spans(text, calendars))
         contents = _contents(spec, spans, calendars)
-        contents.record.applied = parse_time(spec["appliedAt"])
         contents.runs = RunLog(spec.get("runs", ""), _pages(histories, spec.get("runPages", ()), "runs"))
         contents.runs.runs()  # so that damage shows now, and not in the middle of a run
         contents.stream = _checked(orjson.loads(spec["stream"])) if "stream" in spec else None
@@ -77,7 +76,8 @@ def read_status(status: JobStatus, meta: Meta, calendars: CalendarLookup) -> Con
 def _contents(fields: Json, spans: Iterable[Segment], calendars: CalendarLookup) -> Contents:
     schedule = AppliedSchedule(fields.get("recurrence"), fields["suspended"]) if "suspended" in fields else None
     today = bind(schedule.recurrence, calendars) if schedule and schedule.recurrence else None
-    return Contents(Record(today, parse_time(fields["since"]), parse_time(fields["through"]), spans), schedule)
+    since, through, applied = fields["since"], fields["through"], fields.get("appliedAt", fields["since"])
+    return Contents(Record(today, parse_time(since), parse_time(through), spans, parse_time(applied)), schedule)
 
 
 def _pages(histories: JobHistories, entries: Iterable[str], part: str) -> list[Page]:

@@ -85,7 +85,7 @@ def _store(state: State, job: Job) -> Request | None:
         _on_history_stored(state, job)
 
     if head is None:
-        return _creation(job, head_name, spec, on_stored)
+        return _creation(job, head_name, {**spec, "sentAt": format_time(state.now)}, on_stored)
     spec = {"job": job.name, "format": FORMAT, **spec}
     changes = {name: spec.get(name) for name in spec.keys() | head.spec.keys() if spec.get(name) != head.spec.get(name)}
     if not changes and not head.marked_restored:

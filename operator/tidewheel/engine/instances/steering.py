@@ -37,6 +37,8 @@ def begin_next_run_if_requested(instance: Instance, active: ActiveRun, now: floa
     status, spec, phase = active.status, instance.spec, instance.observed.phase
     if not (Action.RERUN.applies_in(phase) and status.get("phase") == phase and instance.wants_next_run):
         return
+    if 0 < instance.observed.run < status["run"]:
+        return  # the requested run has already ended, in the phase of the last, and is yet to be stored
     # A copy that was created with the request in its spec may have had that run where it came from.
     is_copied = instance.meta.generation == 1 and instance.is_copy
     if spec.run == status["run"]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from tidewheel.api.base import Json
 from tidewheel.api.reasons import Cause
 from tidewheel.api.status import TriggerStatus
-from tidewheel.api.values import format_time
+from tidewheel.api.values import parse_time
 from tidewheel.engine.model.run_log import Page, RunLog
 from tidewheel.periods.record import Record
 from tidewheel.ports.metadata import Meta
@@ -72,10 +72,10 @@ class HistoryObject:
         return self.spec.get("ownUid") not in (None, self.meta.uid)
 
     def is_copy_for(self, job_uid: str | None) -> bool:
-        """One that was written only once does not know its UID. A copy of it is younger than what it holds."""
-        if "ownUid" in self.spec or self.spec.get("jobUid") == job_uid:
+        """One that was written only once does not know its UID. A copy of it was created well after that write."""
+        if "sentAt" not in self.spec or self.spec.get("jobUid") == job_uid:
             return self.is_copy
-        return str(self.spec["through"]) < format_time(self.meta.created - 60)
+        return parse_time(self.spec["sentAt"]) < self.meta.created - 60
 
 
 @dataclass(slots=True, eq=False)

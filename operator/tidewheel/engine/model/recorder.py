@@ -205,7 +205,10 @@ def _fill_gap(record: Record, until: int, outcome: Outcome, detail: Detail) -> i
     """Returns the first period that it changed."""
     facts, pending = PeriodFacts(detail=detail), next(record.spans_with(Outcome.PENDING), None)
     first = record.after(record.through)
-    record.replace(EARLIEST, LATEST, Outcome.PENDING, outcome, facts)
+    # One that fell due ahead of its plan time is not missed before that time, though it may have run.
+    record.replace(EARLIEST, until if outcome is Outcome.MISSED else LATEST, Outcome.PENDING, outcome, facts)
+    if pending and outcome is Outcome.MISSED and pending.first > until:
+        pending = None
     filled = record.fill(record.through + 1, until, outcome, facts)
     record.through = max(record.through, until) if filled or record.created != record.through else record.through
     return pending.first if pending else first if filled else None
