@@ -115,6 +115,9 @@ spec:
               ownUid:
                 description: Its own UID. Another one shows that it was restored from a copy.
                 type: string
+              sentAt:
+                description: When it was first written, until it has `ownUid`. A much later creation likewise shows a copy.
+                type: string
               previousNames:
                 description: The Jobs whose history it has taken over.
                 items:

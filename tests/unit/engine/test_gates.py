@@ -423,7 +423,7 @@ def failed(name, ending="failed", phase="Waiting"):
         "the upstream's calendar is missing",
         period(),
         after_raw(),
-        job("raw", calendar={"name": "office", "nonWorkdays": "Omit"}),
+        {**job("raw", calendar={"name": "office", "nonWorkdays": "Omit"}), "status": {}},
         gives=Answer("Waiting", "Upstream", "the periods of raw are unknown while its calendar is missing", "Job/raw"),
     ),
     case(

@@ -76,7 +76,7 @@ def read_status(status: JobStatus, meta: Meta, calendars: CalendarLookup) -> Con
 def _contents(fields: Json, spans: Iterable[Segment], calendars: CalendarLookup) -> Contents:
     schedule = AppliedSchedule(fields.get("recurrence"), fields["suspended"]) if "suspended" in fields else None
     today = bind(schedule.recurrence, calendars) if schedule and schedule.recurrence else None
-    since, through, applied = fields["since"], fields["through"], fields.get("appliedAt", fields["since"])
+    since, through, applied = fields["since"], fields["through"], fields.get("appliedAt") or fields["since"]
     return Contents(Record(today, parse_time(since), parse_time(through), spans, parse_time(applied)), schedule)
 
 
