@@ -149,6 +149,8 @@ class Ledger:
                 ended = [phase for _, phase in period.phases if phase in FINISHED]
                 # A rerun that has not begun leaves its period as it was.
                 has_begun = (old["metadata"]["uid"], old["spec"]["run"]) in self.begun or "startedAt" in old["status"]
+                earlier = old["status"].get("previousRuns", [])[-1:]
+                has_begun |= any(run["phase"] == "Paused" and "startedAt" in run for run in earlier)
                 period.phases.note(self.world.now, "Canceled" if has_begun or not ended else ended[-1])
             return
         uid, spec = new["metadata"]["uid"], new["spec"]

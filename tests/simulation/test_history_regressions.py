@@ -89,3 +89,18 @@ def test_a_job_status_that_is_written_over_is_put_right():
     world.store.update_status(KINDS["twjob"], {**body, "status": {**body["status"], "observedGeneration": -1}})
     world.run("1m")
     assert world.status("twjob", "load")["observedGeneration"] == 1
+
+
+def test_a_paused_period_whose_rerun_waits_when_its_job_is_deleted_does_not_run_again():
+    world = World()
+    world.workloads.fate = lambda _pod: Fate(exit_code=1)
+    world.apply(job("load", daily("02:00"), onFailure="Pause"))
+    world.run("3h")
+    world.patch("ji", "load-20270104-0200", rerun=True, skipNodes=["typo"])
+    world.run("1m")
+    world.delete("twjob", "load")
+    world.run("1m")
+    world.apply(job("load", daily("02:00"), onFailure="Pause"))
+    world.run("10m")
+    assert ran(world) == ["load-20270104-0200/1/main/1"]
+    assert [span["outcome"] for span in world.status("twjob", "load")["history"]] == ["Canceled"]
