@@ -12,6 +12,7 @@ from pathlib import Path
 
 import requests
 import yaml
+from requests.adapters import HTTPAdapter, Retry
 
 from tidewheel.api.job import JobSpec
 from tidewheel.api.labels import API_VERSION
@@ -98,6 +99,9 @@ class Api:
         self.cluster = cluster
         self.server = settings.host
         self.session = requests.Session()
+        # The API server answers 429 while it fills its cache of a new kind, and says when to ask again.
+        again = Retry(None, connect=0, read=False, status=10, allowed_methods=None, raise_on_status=False)
+        self.session.mount("https://", HTTPAdapter(max_retries=again))
         self.session.trust_env = False
         self.session.verify = settings.ssl_ca_cert
         self.session.cert = (settings.cert_file, settings.key_file) if settings.cert_file else None

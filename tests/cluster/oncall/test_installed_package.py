@@ -47,7 +47,7 @@ def test_it_installs_its_crds_runs_a_job_and_serves_the_console(new_workspace, t
         return ns.run([ns.api.cluster.kubectl, "tidewheel", *words]).stdout
 
     assert str(programs.parent) in ns.run([programs / "python", "-c", "import tidewheel; print(tidewheel)"]).stdout
-    assert ns.kubectl("apply", "--server-side", "-f", "-", stdin=plugin("crds")).stdout.count("tidewheel.dev") == 5
+    assert ns.kubectl("apply", "--server-side", "-f", "-", stdin=plugin("crds")).stdout.count("tidewheel.dev") == 6
 
     with ns.operator.log.open("w") as log:
         ns.operator.process = subprocess.Popen([programs / "tidewheel", "operator", *ns.operator.arguments], stderr=log)
