@@ -100,7 +100,7 @@ class Api:
         self.server = settings.host
         self.session = requests.Session()
         # The API server answers 429 while it fills its cache of a new kind, and says when to ask again.
-        again = Retry(None, connect=0, read=False, status=10, allowed_methods=None, raise_on_status=False)
+        again = Retry(10, connect=0, read=False, status_forcelist=[429], allowed_methods=None, raise_on_status=False)
         self.session.mount("https://", HTTPAdapter(max_retries=again))
         self.session.trust_env = False
         self.session.verify = settings.ssl_ca_cert
