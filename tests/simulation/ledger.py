@@ -144,14 +144,17 @@ class Ledger:
         if new is None:
             key, owners = self.period_key(old), old["metadata"].get("ownerReferences")
             # A run that its Job's deletion interrupts gets no status any more.
-            if key and owners and owners[0]["uid"] != self.job_uid(key[0]) and self.periods[key].runs and is_open(old):
+            if key and owners and owners[0]["uid"] != self.job_uid(key[0]) and is_open(old):
                 period = self.periods[key]
                 ended = [phase for _, phase in period.phases if phase in FINISHED]
                 # A rerun that has not begun leaves its period as it was.
                 has_begun = (old["metadata"]["uid"], old["spec"]["run"]) in self.begun or "startedAt" in old["status"]
                 earlier = old["status"].get("previousRuns", [])[-1:]
                 has_begun |= any(run["phase"] == "Paused" and "startedAt" in run for run in earlier)
-                period.phases.note(self.world.now, "Canceled" if has_begun or not ended else ended[-1])
+                if ended and not has_begun:
+                    period.phases.note(self.world.now, ended[-1])
+                elif period.runs:
+                    period.phases.note(self.world.now, "Canceled")
             return
         uid, spec = new["metadata"]["uid"], new["spec"]
         self.instances[uid] = new

@@ -9,7 +9,6 @@ from tests.simulation.history import History
 from tests.simulation.ledger import Violation
 from tests.simulation.lifetimes import Lifetimes
 from tidewheel.api import labels
-from tidewheel.api.reasons import Gate
 from tidewheel.engine import gates
 from tidewheel.engine.attempts import pods, tracking
 from tidewheel.engine.attempts import requests as attempt_requests
@@ -87,12 +86,12 @@ def slots_are_forgotten_in_a_restart(patch):
 
 @caught_by("concurrency")
 def reruns_pass_the_concurrency_limit(patch):
-    patch(gates._CHECKS, Gate.CONCURRENCY, lambda run: concurrency.check(run) if run.spec.run == 1 else None)
+    patch(gates._checks(), concurrency.GATE, lambda run: concurrency.check(run) if run.spec.run == 1 else None)
 
 
 @caught_by("upstream")
 def backfills_ignore_dependencies(patch):
-    patch(gates._CHECKS, Gate.DEPENDENCIES, lambda run: None if run.backfill_progress else dependencies.check(run))
+    patch(gates._checks(), dependencies.GATE, lambda run: None if run.backfill_progress else dependencies.check(run))
 
 
 @caught_by("previous period")

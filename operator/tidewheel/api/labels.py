@@ -28,7 +28,8 @@ EXCLUDE_FROM_BACKUP = {"velero.io/exclude-from-backup": "true"}
 # Annotations.
 CLAIM = f"{GROUP}/claim"  # the Backfill that took this instance
 PREPARED_RUN = f"{GROUP}/prepared-run"  # the run for which the last one's steering has been cleared
-SEEN_AS = f"{GROUP}/seen-as"  # a manual instance's own UID: another one means that it was restored
+SEEN_AS = f"{GROUP}/seen-as"  # a manual instance's or a Backfill's own UID: another one means a restored copy
+RECURRENCE = f"{GROUP}/recurrence"  # the schedule of a period from before the history, which is not on record yet
 RERUN_BY = f"{GROUP}/rerun-by"  # who asked for the present run
 RERUN_NOTE = f"{GROUP}/rerun-note"
 RESTORED = f"{GROUP}/restored"  # people put it on a JobHistory after restoring an etcd snapshot

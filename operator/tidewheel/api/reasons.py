@@ -1,7 +1,7 @@
-"""Why an object is in its state: the gates that a run passes, and every reason that a status can give."""
+"""Why an object is in its state: every reason that a status can give."""
 
 from enum import StrEnum
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 
 class Cause(NamedTuple):
@@ -9,43 +9,6 @@ class Cause(NamedTuple):
 
     reason: str
     message: str
-
-
-class Gate(StrEnum):
-    """The gates in the order in which a run meets them. Each is checked by the file of its name in engine/gates."""
-
-    label: str
-    always_shown: bool  # the console lists the others only while they hold a run
-
-    def __new__(cls, value: str, label: str = "", always_shown: bool = False) -> Self:
-        gate = str.__new__(cls, value)
-        gate._value_, gate.label, gate.always_shown = value, label, always_shown
-        return gate
-
-    DUE_TIME = "DueTime", "Due time", True
-    LATEST_ONLY = "LatestOnly", "Latest period"
-    EXPIRY = "Expiry", "Expiry"
-    EARLIER_PODS = "EarlierPods", "Earlier pods"
-    JOB_READY = "JobReady", "Job ready", True
-    STEERING = "Steering", "Steering"
-    BACKFILL_CLAIM = "BackfillClaim", "Backfill"
-    DEPENDENCIES = "Dependencies", "Dependencies", True
-    PREVIOUS_PERIOD = "PreviousPeriod", "Previous period", True
-    MODE = "Mode", "Mode", True
-    CONFIRMATION = "Confirmation", "Confirmation", True
-    OBJECTS = "Objects", "Objects", True
-    BACKFILL_ACTIVE = "BackfillActive", "Backfill"
-    CONCURRENCY = "Concurrency", "Concurrency", True
-    RERUN_STORED = "RerunStored", "Rerun"
-    INPUT_SIZE = "InputSize", "Size of inputs"
-    TASK_GROUP = "TaskGroup", "Task group", True
-
-    def precedes(self, other: str) -> bool:
-        """False if `other` is not the name of a gate."""
-        return _POSITIONS[self] < _POSITIONS.get(other, -1)
-
-
-_POSITIONS: dict[str, int] = {gate: position for position, gate in enumerate(Gate)}
 
 
 class Reason(StrEnum):

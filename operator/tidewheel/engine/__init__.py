@@ -4,6 +4,7 @@ from tidewheel.engine.backfills.plan import plan_backfill, undeclared_parameters
 from tidewheel.engine.backfills.stale import stale_fields
 from tidewheel.engine.core.driver import Driver, Resync, Transport
 from tidewheel.engine.core.engine import Engine
+from tidewheel.engine.gates import all_gates, has_passed
 from tidewheel.engine.gates.steering import steering_mistake
 from tidewheel.engine.jobs.readiness import problem_in_files
 from tidewheel.engine.lookups.survey import ENDINGS
@@ -48,8 +49,10 @@ __all__ = [
     "State",
     "Transport",
     "UpstreamWait",
+    "all_gates",
     "define",
     "dependency_remarks",
+    "has_passed",
     "last_runs",
     "load_job_spec",
     "load_manifests",

@@ -1,7 +1,5 @@
 """A table for each gate. The first object of a case is the run that is asked about, and it is Wednesday at 01:00."""
 
-from importlib import import_module
-from pkgutil import iter_modules
 from typing import NamedTuple
 
 import pytest
@@ -23,7 +21,7 @@ from tests.unit.engine.builders import (
     succeeded_with,
     task_group,
 )
-from tidewheel.api.reasons import Cause, Gate
+from tidewheel.api.reasons import Cause
 from tidewheel.api.values import parse_time
 from tidewheel.engine import gates
 from tidewheel.engine.attempts.tracking import add_attempt
@@ -66,7 +64,7 @@ def answer(run, check):
 
 
 def check_of(gate):
-    return import_module(f"{gates.__name__}.{gate.name.lower()}").check
+    return next(check for each, check in gates._checks().items() if each.name == gate)
 
 
 def ask(gate, bodies, now=WEDNESDAY):
@@ -81,19 +79,39 @@ def table(*cases):
     return pytest.mark.parametrize(("bodies", "now", "expected"), cases)
 
 
-def test_every_gate_has_its_file_and_every_file_its_gate():
-    assert {module.name for module in iter_modules(gates.__path__)} == {gate.name.lower() for gate in Gate}
+def test_the_gates_have_one_order():
+    assert [gate.name for gate in gates.all_gates()] == [
+        "DueTime",
+        "LatestOnly",
+        "Expiry",
+        "EarlierPods",
+        "JobReady",
+        "Steering",
+        "BackfillClaim",
+        "Dependencies",
+        "PreviousPeriod",
+        "Mode",
+        "Confirmation",
+        "Objects",
+        "BackfillActive",
+        "Concurrency",
+        "RerunStored",
+        "InputSize",
+        "TaskGroup",
+    ]
+    positions = [gate.position for gate in gates.all_gates()]
+    assert positions == sorted(set(positions))
 
 
 @pytest.mark.parametrize(
     ("mended", "gate"),
     [
-        (0, Gate.DUE_TIME),
-        (1, Gate.STEERING),
-        (2, Gate.DEPENDENCIES),
-        (3, Gate.PREVIOUS_PERIOD),
-        (4, Gate.CONFIRMATION),
-        (5, Gate.CONCURRENCY),
+        (0, "DueTime"),
+        (1, "Steering"),
+        (2, "Dependencies"),
+        (3, "PreviousPeriod"),
+        (4, "Confirmation"),
+        (5, "Concurrency"),
     ],
 )
 def test_the_first_objection_wins_and_names_its_gate(mended, gate):
@@ -105,14 +123,14 @@ def test_the_first_objection_wins_and_names_its_gate(mended, gate):
 
     verdict = gates.first_objection(candidate(load(run, held, job("raw"), now=now), run))
 
-    assert verdict.gate["name"] is gate
-    assert verdict.gate.get("field") == ("skipNodes" if gate is Gate.STEERING else None)
+    assert verdict.gate["name"] == gate
+    assert verdict.gate.get("field") == ("skipNodes" if gate == "Steering" else None)
 
 
 def test_a_run_that_no_gate_objects_to_may_start():
     state = load(period(), job())
     run = candidate(state, period())
-    assert gates.first_objection(run).gate == {"name": Gate.CONCURRENCY}  # nobody is admitted on joining a queue
+    assert gates.first_objection(run).gate == {"name": "Concurrency"}  # nobody is admitted on joining a queue
     run.job.concurrency.admit_waiters()
     assert gates.first_objection(candidate(state, period())) is None
 
@@ -136,7 +154,7 @@ def test_a_run_that_no_gate_objects_to_may_start():
     ),
 )
 def test_due_time(bodies, now, expected):
-    assert ask(Gate.DUE_TIME, bodies, now) == expected
+    assert ask("DueTime", bodies, now) == expected
 
 
 @table(
@@ -169,7 +187,7 @@ def test_due_time(bodies, now, expected):
     ),
 )
 def test_latest_only(bodies, now, expected):
-    assert ask(Gate.LATEST_ONLY, bodies, now) == expected
+    assert ask("LatestOnly", bodies, now) == expected
 
 
 EXPIRED = Answer("Canceled", "Expired", "waited past expireAfter")
@@ -207,7 +225,7 @@ EXPIRED = Answer("Canceled", "Expired", "waited past expireAfter")
     ),
 )
 def test_expiry(bodies, now, expected):
-    assert ask(Gate.EXPIRY, bodies, now) == expected
+    assert ask("Expiry", bodies, now) == expected
 
 
 @pytest.mark.parametrize(
@@ -223,7 +241,7 @@ def test_earlier_pods(attempt_run, stopped, expected):
     run = candidate(state, period())
     attempt = add_attempt(state, run.instance, attempt_run, "main", 1, None)
     attempt.result = AttemptResult(None) if stopped else None
-    assert answer(run, check_of(Gate.EARLIER_PODS)) == expected
+    assert answer(run, check_of("EarlierPods")) == expected
 
 
 def not_ready(cause):
@@ -242,7 +260,7 @@ def not_ready(cause):
     ),
 )
 def test_job_ready(bodies, now, expected):
-    assert ask(Gate.JOB_READY, bodies, now) == expected
+    assert ask("JobReady", bodies, now) == expected
 
 
 def mistake(field, problem):
@@ -277,7 +295,7 @@ def mistake(field, problem):
     ),
 )
 def test_steering(bodies, now, expected):
-    assert ask(Gate.STEERING, bodies, now) == expected
+    assert ask("Steering", bodies, now) == expected
 
 
 @table(
@@ -294,7 +312,7 @@ def test_steering(bodies, now, expected):
     case("a manual run", manual(), job(), backfill({"load": (MONDAY, WEDNESDAY)})),
 )
 def test_backfill_claim(bodies, now, expected):
-    assert ask(Gate.BACKFILL_CLAIM, bodies, now) == expected
+    assert ask("BackfillClaim", bodies, now) == expected
 
 
 def after_raw(**dependency):
@@ -443,7 +461,7 @@ def failed(name, ending="failed", phase="Waiting"):
     ),
 )
 def test_dependencies(bodies, now, expected):
-    assert ask(Gate.DEPENDENCIES, bodies, now) == expected
+    assert ask("Dependencies", bodies, now) == expected
 
 
 LOAD_TUESDAY = "load-20270105-0100"
@@ -501,7 +519,7 @@ def behind_tuesday(goal):
     ),
 )
 def test_previous_period(bodies, now, expected):
-    assert ask(Gate.PREVIOUS_PERIOD, bodies, now) == expected
+    assert ask("PreviousPeriod", bodies, now) == expected
 
 
 def rule(when, mode):
@@ -574,7 +592,7 @@ OFFICE = {"name": "office"}
     ),
 )
 def test_mode(bodies, now, expected):
-    assert ask(Gate.MODE, bodies, now) == expected
+    assert ask("Mode", bodies, now) == expected
 
 
 @table(
@@ -588,7 +606,7 @@ def test_mode(bodies, now, expected):
     ),
 )
 def test_confirmation(bodies, now, expected):
-    assert ask(Gate.CONFIRMATION, bodies, now) == expected
+    assert ask("Confirmation", bodies, now) == expected
 
 
 ADDRESS = "s3://lake/2027-01-06/_SUCCESS"
@@ -615,7 +633,7 @@ WAITS_FOR_OBJECT = Answer(
     ),
 )
 def test_objects(bodies, now, expected):
-    assert ask(Gate.OBJECTS, bodies, now) == expected
+    assert ask("Objects", bodies, now) == expected
 
 
 @pytest.mark.parametrize(
@@ -647,7 +665,7 @@ def test_objects_after_a_poll(poll, expected):
     poller = state.pollers.poller_for(((NAMESPACE, "lake"), ADDRESS, 60), run.waiter)
     for name, value in poll.items():
         setattr(poller, name, value)
-    assert answer(run, check_of(Gate.OBJECTS)) == expected
+    assert answer(run, check_of("Objects")) == expected
 
 
 SINCE_MONDAY = {"load": (MONDAY, WEDNESDAY)}
@@ -689,7 +707,7 @@ SINCE_MONDAY = {"load": (MONDAY, WEDNESDAY)}
     ),
 )
 def test_backfill_active(bodies, now, expected):
-    assert ask(Gate.BACKFILL_ACTIVE, bodies, now) == expected
+    assert ask("BackfillActive", bodies, now) == expected
 
 
 def queued(kind, name, used):
@@ -720,7 +738,7 @@ def queued(kind, name, used):
     ],
 )
 def test_concurrency(bodies, running, expected):
-    state, check = load(*bodies), check_of(Gate.CONCURRENCY)
+    state, check = load(*bodies), check_of("Concurrency")
     run = candidate(state, bodies[0])
     slots = run.instance.concurrency
     for holder in range(running):
@@ -739,7 +757,7 @@ def test_rerun_stored(stored, decided, expected):
     rerun = period(run=decided, status={"run": stored})
     run = candidate(load(rerun, job()), rerun)
     run.instance.activate().status["run"] = decided
-    assert answer(run, check_of(Gate.RERUN_STORED)) == expected
+    assert answer(run, check_of("RerunStored")) == expected
 
 
 def raw_wrote(kibibytes):
@@ -759,7 +777,7 @@ def raw_wrote(kibibytes):
     case("over it, but not read", period(), after_raw(), upstream(), raw_wrote(192)),
 )
 def test_input_size(bodies, now, expected):
-    assert ask(Gate.INPUT_SIZE, bodies, now) == expected
+    assert ask("InputSize", bodies, now) == expected
 
 
 @pytest.mark.parametrize(

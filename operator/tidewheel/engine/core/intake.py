@@ -252,7 +252,7 @@ class Intake:
         instance.owner_uid = _owning_job(metadata)
         instance.origin = origin and intern(origin)
         instance.claim = Claim.parse(annotations.get(labels.CLAIM))
-        instance.seen_as = annotations.get(labels.SEEN_AS)
+        instance.seen_as, instance.recurrence = annotations.get(labels.SEEN_AS), annotations.get(labels.RECURRENCE)
         request = annotations.get(labels.RERUN_BY), annotations.get(labels.RERUN_NOTE)
         instance.rerun_request = request if any(request) else None
         run = instance.spec.run

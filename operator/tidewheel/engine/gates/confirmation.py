@@ -3,7 +3,10 @@
 from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import Reason
 from tidewheel.engine.lookups.candidate import Candidate
+from tidewheel.engine.model.gate import Gate
 from tidewheel.engine.model.verdict import Verdict
+
+GATE = Gate("Confirmation", 110, "Confirmation", always_shown=True)
 
 
 def check(run: Candidate) -> Verdict | None:

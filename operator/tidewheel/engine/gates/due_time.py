@@ -2,7 +2,10 @@
 
 from tidewheel.api.instance import Phase
 from tidewheel.engine.lookups.candidate import Candidate
+from tidewheel.engine.model.gate import Gate
 from tidewheel.engine.model.verdict import Verdict
+
+GATE = Gate("DueTime", 10, "Due time", always_shown=True)
 
 
 def check(run: Candidate) -> Verdict | None:

@@ -4,8 +4,11 @@ from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import Reason
 from tidewheel.engine.lookups.candidate import Candidate
 from tidewheel.engine.lookups.upstreams import upstreams_used
+from tidewheel.engine.model.gate import Gate
 from tidewheel.engine.model.verdict import Verdict
 from tidewheel.ports.requests import encode
+
+GATE = Gate("InputSize", 160, "Size of inputs")
 
 _LARGEST_INPUTS = 192 * 1024
 

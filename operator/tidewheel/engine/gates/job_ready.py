@@ -1,10 +1,13 @@
 """Holds a run while its Job is missing or not ready."""
 
 from tidewheel.api.instance import Phase
-from tidewheel.api.reasons import Gate, Reason
+from tidewheel.api.reasons import Reason
 from tidewheel.engine.lookups.candidate import Candidate
+from tidewheel.engine.model.gate import Gate
 from tidewheel.engine.model.job import Job
 from tidewheel.engine.model.verdict import Verdict, object_blocker
+
+GATE = Gate("JobReady", 50, "Job ready", always_shown=True)
 
 
 def check(run: Candidate) -> Verdict | None:
@@ -13,6 +16,4 @@ def check(run: Candidate) -> Verdict | None:
 
 def job_not_ready(job: Job) -> Verdict:
     message = f"Job {job.name} is not ready: {job.problem.message if job.problem else ''}"
-    return Verdict(
-        Phase.WAITING, Reason.JOB_NOT_READY, message, object_blocker("Job", job.key), {"name": Gate.JOB_READY}
-    )
+    return Verdict(Phase.WAITING, Reason.JOB_NOT_READY, message, object_blocker("Job", job.key), {"name": GATE.name})

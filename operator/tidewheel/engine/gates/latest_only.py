@@ -3,8 +3,11 @@
 from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import Reason
 from tidewheel.engine.lookups.candidate import Candidate
+from tidewheel.engine.model.gate import Gate
 from tidewheel.engine.model.verdict import Verdict, period_blocker
 from tidewheel.periods.record import Outcome
+
+GATE = Gate("LatestOnly", 20, "Latest period")
 
 
 def check(run: Candidate) -> Verdict | None:

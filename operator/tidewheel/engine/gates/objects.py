@@ -6,8 +6,11 @@ from tidewheel.api.trigger import AwaitedObject
 from tidewheel.api.values import parse_duration, parse_time
 from tidewheel.engine.lookups.candidate import Candidate
 from tidewheel.engine.lookups.scope import candidate_scope
+from tidewheel.engine.model.gate import Gate
 from tidewheel.engine.model.verdict import Verdict, object_blocker
 from tidewheel.periods.expressions import ExpressionError
+
+GATE = Gate("Objects", 120, "Objects", always_shown=True)
 
 
 def check(run: Candidate) -> Verdict | None:

@@ -4,8 +4,11 @@ from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import NOT_BLOCKING, Reason
 from tidewheel.engine.lookups.candidate import Candidate
 from tidewheel.engine.lookups.survey import ENDINGS, survey
+from tidewheel.engine.model.gate import Gate
 from tidewheel.engine.model.verdict import Verdict, period_blocker
 from tidewheel.periods.record import Outcome
+
+GATE = Gate("PreviousPeriod", 90, "Previous period", always_shown=True)
 
 _HELD = frozenset({Phase.WAITING, Phase.WAITING_CONFIRMATION, Phase.PAUSED})
 

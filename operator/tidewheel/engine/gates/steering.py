@@ -6,7 +6,10 @@ from tidewheel.api.instance import InstanceSpec, Phase
 from tidewheel.api.reasons import Reason
 from tidewheel.engine.lookups.candidate import Candidate
 from tidewheel.engine.model.definition import Definition
+from tidewheel.engine.model.gate import Gate
 from tidewheel.engine.model.verdict import Verdict
+
+GATE = Gate("Steering", 60, "Steering")
 
 
 class SteeringMistake(NamedTuple):

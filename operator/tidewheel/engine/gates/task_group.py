@@ -2,8 +2,11 @@
 
 from tidewheel.api.reasons import Cause, Reason
 from tidewheel.engine.model.definition import Step
+from tidewheel.engine.model.gate import Gate
 from tidewheel.engine.model.instance import Instance
 from tidewheel.engine.model.task_group import TaskGroup
+
+GATE = Gate("TaskGroup", 170, "Task group", always_shown=True)
 
 
 def check_task_group(instance: Instance, step: Step, group: TaskGroup) -> Cause | None:

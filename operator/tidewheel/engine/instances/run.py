@@ -15,15 +15,19 @@ from tidewheel.engine.model.verdict import Verdict, object_blocker
 def reconcile_running(state: State, instance: Instance, active: ActiveRun, definition: Definition) -> Verdict:
     reconcile_nodes(state, instance, active, definition)
     nodes = active.status["nodes"]
+    # The API server sorts the nodes by name, and a restart must not change which failure is told as the cause.
+    in_order = sorted(
+        nodes.items(), key=lambda item: (item[1].get("finishedAt", ""), definition.steps[item[0]].position)
+    )
     failed = {
         name: failure_policy(definition.steps[name], node)
-        for name, node in nodes.items()
+        for name, node in in_order
         if node["phase"] == NodePhase.FAILED
     }
     halting = [name for name, policy in failed.items() if policy in ("Fail", "Pause")]
     unfinished = {
         name: node
-        for name, node in nodes.items()
+        for name, node in in_order
         if node["phase"] in UNDER_WAY or not (halting or node["phase"] in NODE_ENDED)
     }
     if unfinished:

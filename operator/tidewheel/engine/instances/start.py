@@ -5,10 +5,10 @@ from typing import cast
 import orjson
 
 from tidewheel.api.instance import NodePhase, Phase
-from tidewheel.api.reasons import Gate, Reason
+from tidewheel.api.reasons import Reason
 from tidewheel.api.status import InstanceStatus
 from tidewheel.api.values import format_time, parse_time
-from tidewheel.engine.gates import first_objection
+from tidewheel.engine.gates import first_objection, has_passed, job_ready, task_group
 from tidewheel.engine.instances.kept_nodes import kept_nodes
 from tidewheel.engine.instances.launch import START_FIELDS
 from tidewheel.engine.instances.run import reconcile_running
@@ -64,7 +64,7 @@ def _keep_waiting_since(status: InstanceStatus, verdict: Verdict | None) -> None
     if verdict and verdict.waiting_since:
         status["waitingForObjectsSince"] = format_time(verdict.waiting_since)
     # A Job that is not ready for a while does not restart the timeout.
-    elif verdict is None or (verdict.gate and Gate.JOB_READY.precedes(verdict.gate["name"])):
+    elif verdict is None or (verdict.gate and has_passed(job_ready.GATE, verdict.gate["name"])):
         status.pop("waitingForObjectsSince", None)
 
 
@@ -81,7 +81,7 @@ def _start(state: State, instance: Instance, active: ActiveRun, run: Candidate) 
     if verdict.reason == Reason.TASK_GROUP and not launched:
         active.status, active.definition = before, None
         queued = next(node for node in status["nodes"].values() if node["phase"] == NodePhase.QUEUED)
-        return verdict._replace(phase=Phase.QUEUED, message=queued["message"], gate={"name": Gate.TASK_GROUP})
+        return verdict._replace(phase=Phase.QUEUED, message=queued["message"], gate={"name": task_group.GATE.name})
     active.held_slot = instance.concurrency
     active.leave_queue(active.held_slot)
     active.held_slot.hold(instance)

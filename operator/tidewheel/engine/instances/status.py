@@ -1,9 +1,10 @@
 """Puts a verdict into an instance's status, and derives its conditions."""
 
 from tidewheel.api.instance import AT_REST, FINISHED, Phase
-from tidewheel.api.reasons import Gate, Reason
+from tidewheel.api.reasons import Reason
 from tidewheel.api.status import InstanceStatus
 from tidewheel.api.values import format_time, one_line
+from tidewheel.engine.gates import dependencies, has_passed
 from tidewheel.engine.instances.steering import clear_one_run_steering, ignored_steering_note, sign_run
 from tidewheel.engine.model.instance import ActiveRun, Instance
 from tidewheel.engine.model.verdict import Verdict
@@ -72,6 +73,6 @@ def _confirmed(instance: Instance) -> DesiredCondition:
 def _dependencies_met(status: InstanceStatus, reason: str, message: str) -> DesiredCondition:
     if reason in _UNMET:
         return DesiredCondition("DependenciesMet", False, reason, message)
-    if "mode" in status or Gate.DEPENDENCIES.precedes(status.get("gate", {}).get("name", "")):
+    if "mode" in status or has_passed(dependencies.GATE, status.get("gate", {}).get("name")):
         return DesiredCondition("DependenciesMet", True, Reason.MET)
     return DesiredCondition("DependenciesMet", None, Reason.NOT_CHECKED)

@@ -27,9 +27,6 @@ def plan_time_of(instance: Instance) -> int:
     return instance.meta.created
 
 
-_SPANS_SEARCHED = 100
-
-
 def timetable_if_period(instance: Instance, plan_time: int) -> Timetable | None:
     job = instance.job
     if instance.spec.event:
@@ -38,22 +35,12 @@ def timetable_if_period(instance: Instance, plan_time: int) -> Timetable | None:
     if instance.origin is not None and instance.is_owned:
         if period:
             return period.timetable
-        return _earlier_timetable(instance, plan_time) or job.record.timetable or instance.timetable
+        return instance.first_timetable or job.record.timetable or instance.timetable
     if period and instance.name in job.period_names(plan_time, period.timetable):
         return period.timetable
     if period and not period.virtual and period.outcome is not Outcome.PENDING and _is_named_as_written(instance):
         return period.timetable  # it has the name that it had before a change of zone
     return instance.timetable if instance.phase != Phase.SCHEDULED else None
-
-
-def _earlier_timetable(instance: Instance, plan_time: int) -> Timetable | None:
-    """A backfilled period from before the history is not on record while it runs, and its schedule may be replaced.
-    Under today's it would count as its date's period."""
-    record = instance.job.record
-    if plan_time > record.created:
-        return None
-    known = [instance.timetable, *(span.timetable for span in record.spans[:_SPANS_SEARCHED])]
-    return next((each for each in known if each and each.extended.has(plan_time)), None)
 
 
 def precedence(instance: Instance) -> tuple[bool, int, str]:

@@ -21,7 +21,7 @@ from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.runtime.semaphore import Semaphore
 from tidewheel.engine.runtime.stored_status import StoredStatus
 from tidewheel.engine.runtime.waiters import Subscriptions
-from tidewheel.periods.history import Detail
+from tidewheel.periods.history import Detail, bind
 from tidewheel.periods.record import Outcome
 from tidewheel.periods.timetable import Timetable
 from tidewheel.ports.metadata import Meta
@@ -172,6 +172,7 @@ class Instance:
     applied: frozenset[str] = frozenset()  # the steering that came from an apply
     prepared_run: int = 1
     seen_as: str | None = None
+    recurrence: str | None = None  # the schedule that it was created under, if its period was not on record
     rerun_request: tuple[str | None, str | None] | None = None  # who asked for the present run, and their note
 
     # Set by indexing.py.
@@ -270,6 +271,14 @@ class Instance:
     @property
     def has_started(self) -> bool:
         return self.active.has_started if self.active else self.observed.started
+
+    @property
+    def first_timetable(self) -> Timetable | None:
+        """For a backfilled period from before the history, whose schedule may be replaced before it is on record."""
+        if self.recurrence is None:
+            return None
+        calendar = self.job.calendar
+        return bind(self.recurrence, lambda name: calendar.days if calendar and calendar.key[1] == name else None)
 
     @property
     def due_time(self) -> int:

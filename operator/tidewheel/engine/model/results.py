@@ -58,4 +58,4 @@ def _timetable_of(instance: Instance) -> Timetable | None:
     period = job.record.at(instance.plan_time, extended=True)
     if period and (instance.origin or instance.name in job.period_names(instance.plan_time, period.timetable)):
         return period.timetable
-    return None
+    return instance.first_timetable

@@ -25,7 +25,10 @@ def create_period_instance(
         if not wanted or not name:
             return None
         spec = {"planTime": local_text(plan_time, period.timetable.zone), **wanted.get("spec", {})}
-        return instance_creation(job, name, {**wanted, "spec": spec})
+        annotations = wanted.get("annotations", {})
+        if period.virtual and plan_time <= job.record.created:
+            annotations = {**annotations, labels.RECURRENCE: period.timetable.recurrence}
+        return instance_creation(job, name, {**wanted, "annotations": annotations, "spec": spec})
 
     state.queue_write((job, plan_time), priority, build)
 

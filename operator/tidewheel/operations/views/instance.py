@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import AT_REST, FINISHED, Phase
-from tidewheel.api.reasons import Gate
 from tidewheel.api.status import has_started
 from tidewheel.api.steering import Action, effective_spec
+from tidewheel.engine import all_gates, has_passed
 from tidewheel.operations.blockers import explain
 from tidewheel.operations.cluster import ObjectReader
 from tidewheel.operations.object_fields import is_between_runs
@@ -50,17 +50,21 @@ async def instance(reader: ObjectReader, key: Key, connection: Sequence[str]) ->
 
 def gates(status: Json) -> list[Json]:
     """Empty where the status names no gate, as for a run that was canceled or forced before it started."""
+    table = all_gates()
     if has_started(status):
-        return [{"name": gate.label, "state": "passed"} for gate in Gate if gate.always_shown]
+        return [{"name": gate.label, "state": "passed"} for gate in table if gate.always_shown]
     # The operator writes no status for a Scheduled instance that nobody has touched.
-    current = status.get("gate", {}).get("name", Gate.DUE_TIME if status.get("phase") == Phase.SCHEDULED else None)
-    if current not in list(Gate):
+    current = status.get("gate", {}).get("name", table[0].name if status.get("phase") == Phase.SCHEDULED else None)
+    if all(gate.name != current for gate in table):
         return []
     here = "ended" if status["phase"] in FINISHED else "holding"
     return [
-        {"name": gate.label, "state": here if gate == current else "passed" if gate.precedes(current) else "ahead"}
-        for gate in Gate
-        if gate.always_shown or gate == current
+        {
+            "name": gate.label,
+            "state": here if gate.name == current else "passed" if has_passed(gate, current) else "ahead",
+        }
+        for gate in table
+        if gate.always_shown or gate.name == current
     ]
 
 
