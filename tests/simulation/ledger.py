@@ -44,6 +44,7 @@ class Period:
     phases: Timeline = field(default_factory=Timeline)  # Open while a rerun is asked for
     runs: list = field(default_factory=list)  # who asked for each run that had a pod
     endings: set = field(default_factory=set)  # of its own runs: the phase, and whether it was dry or forced
+    matched: dict = field(default_factory=dict)  # by upstream Job: the last of its periods that a run went by
 
 
 def claim_of(body):
@@ -172,5 +173,8 @@ class Ledger:
             if new["status"]["phase"] in FINISHED and not new["status"].get("notRun"):
                 detail = {"DryRun": "Dry", "Forced": "Forced"}.get(new["status"]["reason"], "")
                 period.endings.add((new["status"]["phase"], detail))
+            for use in new["status"].get("upstreams", ()):
+                if "last" in use:
+                    period.matched[use["job"]] = parse_time(use["last"])
             if claim := claim_of(new):
                 self.claims[claim["uid"]].add(key)

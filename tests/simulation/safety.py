@@ -11,7 +11,7 @@ from tidewheel.api.instance import FINISHED
 from tidewheel.api.values import parse_time
 from tidewheel.periods.record import Outcome
 from tidewheel.periods.windows import match
-from tidewheel.ports.requests import BATCH_JOBS, HISTORIES, INSTANCES, OUR_RESOURCES, Verb
+from tidewheel.ports.requests import BACKFILLS, BATCH_JOBS, HISTORIES, INSTANCES, OUR_RESOURCES, Verb
 
 _FROM_OUTSIDE = ("Lost", "PodDeleted", "Evicted", "DeadlineExceeded", "NotStarted")
 
@@ -32,7 +32,8 @@ class Safety:
     def served(self, request):
         require(request.code not in (400, 415, 422), "valid writes", request)
         if request.is_write and request.resource in OUR_RESOURCES and request.verb is not Verb.PATCH_STATUS:
-            require(request.resource in (INSTANCES, HISTORIES), "git's objects", f"the operator wrote {request.key[1]}")
+            allowed = request.resource in (INSTANCES, HISTORIES) or only_marks_a_backfill(request)
+            require(allowed, "git's objects", f"the operator wrote {request.key[1]}")
 
     def batch_job_changed(self, _resource, old, new):
         if old is not None:
@@ -107,7 +108,7 @@ class Safety:
         if not ignored and "ignoreDependencies" not in steering:
             for dependency in specs[0].get("dependencies", ()):
                 if all(dependency in spec.get("dependencies", ()) for spec in specs):
-                    self.upstream_had_ended(name, Dependency.model_validate(dependency), period, since)
+                    self.upstream_had_ended(name, key, Dependency.model_validate(dependency), period, since)
 
     def steady_record(self, job, since):
         """None if its periods may have changed since then."""
@@ -121,7 +122,7 @@ class Safety:
         steady = recorded and terms.count(terms[0]) == len(terms) and len(calendars) == 1 and calendars[0]
         return ledger.record(body) if steady else None
 
-    def upstream_had_ended(self, name, dependency, period, since):
+    def upstream_had_ended(self, name, key, dependency, period, since):
         ledger, record = self.ledger, self.steady_record(dependency.job, since)
         if record is None:
             return
@@ -133,14 +134,14 @@ class Safety:
         found = match(dependency, period.timetable, period.first, record)
         if found.first is None:
             return
-        for plan_time in record.periods(found.first, found.last):
+        for plan_time in record.periods(*self.as_first_matched(key, dependency.job, record, found)):
             known, phases = (
                 ledger.periods.get((dependency.job, plan_time)),
                 ledger.phases(dependency.job, plan_time, since),
             )
             if dependency.on_failure != "Continue":
                 results[plan_time] = "Succeeded" in phases
-            elif known and known.body["status"]["phase"] != "Scheduled":
+            elif known and known.body["status"]["phase"] != "Scheduled" and not self.was_withdrawn(known):
                 results[plan_time] = bool(FINISHED & set(phases))
             else:  # it may have been passed over, which takes a moment to reach the stored status
                 results[plan_time] = (
@@ -153,6 +154,17 @@ class Safety:
                 )
         enough = any if found.require == "Any" else all
         require(enough(results.values()), "upstream", f"{name} started before {dependency.job} at {results}")
+
+    def was_withdrawn(self, period):
+        return is_open(period.body) and not period.runs and not self.world.get("ji", period.body["metadata"]["name"])
+
+    def as_first_matched(self, key, upstream, record, found):
+        """A rerun does not wait for the later periods that another schedule has added to its window."""
+        earlier = self.ledger.periods[key].matched.get(upstream)
+        if earlier is None or not found.lo <= earlier < found.last or record.at(earlier) is None:
+            return found.first, found.last
+        same_schedule = record.at(earlier).timetable.recurrence == record.at(found.last).timetable.recurrence
+        return (found.first, found.last) if same_schedule else (min(found.first, earlier), earlier)
 
     def pod_started(self, pod):
         ledger, run = self.ledger, (pod.instance_uid, pod.run)
@@ -221,6 +233,14 @@ class Safety:
                     "true results",
                     f"nobody touched {node.get('batchJob')}, which is told as {node['reason']}",
                 )
+
+
+def only_marks_a_backfill(request):
+    if (request.resource, request.verb) != (BACKFILLS, Verb.MERGE):
+        return False
+    patch = orjson.loads(request.body)
+    written = list(patch), sorted(patch["metadata"]), list(patch["metadata"]["annotations"])
+    return written == (["metadata"], ["annotations", "resourceVersion"], [labels.SEEN_AS])
 
 
 def group_of(pod):

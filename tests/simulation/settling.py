@@ -71,6 +71,8 @@ def owed_by_the_contract(world, ledger, job):
     applied = [(time, version[1]) for time, version in ledger.specs["Job", name] if version and version[0] == uid]
     terms = [(spec.get("schedule"), spec.get("timeZone")) for _, spec in applied]
     edited = terms.count(terms[0]) != len(terms)
+    before = [version[1] for _, version in ledger.specs["Job", name] if version and version[0] != uid]
+    inherits_an_edit = any((spec.get("schedule"), spec.get("timeZone")) != terms[0] for spec in before)
     for index, (time, written) in enumerate(applied):
         spec = JobSpec.model_validate(written)
         if (
@@ -82,8 +84,8 @@ def owed_by_the_contract(world, ledger, job):
         periods = timetable(recurrence_of(spec.schedule, spec.time_zone, spec.calendar), ledger.calendar("office"))
         if edited:
             time = ledger.recorded[uid].get(index + 1, [world.now])[0]
-            if periods.period_class >= PeriodClass.DAY:
-                time += 4 * 86400 if spec.calendar else 86400  # an earlier schedule may have dealt with the date
+        if (edited or inherits_an_edit) and periods.period_class >= PeriodClass.DAY:
+            time += 4 * 86400 if spec.calendar else 86400  # an earlier schedule may have dealt with the date
         until = applied[index + 1][0] if index + 1 < len(applied) else world.now
         if not edited or index + 1 in ledger.recorded[uid]:
             yield from periods.between(int(time) + 1, int(until) - 1)

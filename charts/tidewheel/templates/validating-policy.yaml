@@ -108,7 +108,7 @@ spec:
         {{- include "tidewheel.isNewRequest" . | nindent 8 }}
         || object.spec.?requestedBy.orValue('') != oldObject.spec.?requestedBy.orValue('')
         || object.spec.?note.orValue('') != oldObject.spec.?note.orValue('')
-    # The operator puts no mark on a Backfill, so a copy is known only by who creates it.
+    # Anyone could write the operator's mark on a Backfill, so a copy is known by who creates it.
     - name: restored
       expression: oldObject == null && authorizer.requestResource.subresource('status').check('patch').allowed()
   validations:

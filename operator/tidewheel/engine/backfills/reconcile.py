@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tidewheel.api import labels
 from tidewheel.api.backfill import BACKFILL_ENDED, BackfillPhase
 from tidewheel.api.base import Invalid
 from tidewheel.api.reasons import Cause, Reason
@@ -23,7 +24,8 @@ from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import SUMMARY_INTERVAL, State
 from tidewheel.engine.runtime.semaphore import Semaphore
 from tidewheel.periods.intervals import Intervals
-from tidewheel.ports.requests import Priority, Request
+from tidewheel.ports.metadata import merge_patch
+from tidewheel.ports.requests import BACKFILLS, Priority, Request
 
 _PLAN_STEPS_AT_ONCE = 10
 _WAIT_FOR_HISTORY = 5
@@ -39,7 +41,8 @@ def reconcile_backfill_spec(state: State, backfill: Backfill) -> None:
             job.recorder.remove_backfill(backfill.key[1])
             job.requeue_upkeep()
         return
-    backfill.is_restored |= any(
+    state.queue_write((backfill, labels.SEEN_AS), Priority.STATUS, lambda: _mark_request(backfill))
+    backfill.is_restored |= backfill.is_copy or any(
         job.recorder.is_restored_backfill(backfill.key[1]) for job in _named_jobs(state, backfill)
     )
     if backfill.is_foreign(backfill.stored.read()):
@@ -105,6 +108,14 @@ def reconcile_backfill(state: State, backfill: Backfill) -> None:
         return backfill_status_request(state, backfill, status, on_end_stored=lambda: _detach(backfill))
 
     state.queue_write(backfill, priority, build, SUMMARY_INTERVAL)
+
+
+def _mark_request(backfill: Backfill) -> Request | None:
+    """Nothing else tells a copy that comes without its status, and before its Job's history, from a new Backfill."""
+    if backfill.gone or backfill.is_copy or backfill.seen_as == backfill.own_mark:
+        return None
+    patch = {"metadata": {"annotations": {labels.SEEN_AS: backfill.own_mark}}}
+    return merge_patch(BACKFILLS, backfill.key, backfill.meta, patch)
 
 
 def _begin(state: State, backfill: Backfill, status: BackfillStatus) -> None:

@@ -15,7 +15,7 @@ from tidewheel.engine.writes.events import emit_event
 from tidewheel.ports.requests import BACKFILLS, Request
 
 RESTORED_BACKFILL = Cause(
-    Reason.RESTORED, "restored from a copy, so it may have run already; to run it, delete it and create it again"
+    Reason.RESTORED, "restored from a copy, so it may have run already; to run it, create it again under another name"
 )
 _MOVING = frozenset({Phase.RUNNING, Phase.SCHEDULED, Phase.SUCCEEDED})
 

@@ -213,8 +213,9 @@ class Intake:
         meta, backfill = Meta.of(body), self._state.backfills.get(key)
         edited = backfill is None or backfill.meta.generation != meta.generation
         backfill = self._state.backfills[key] = backfill or Backfill(key, meta)
-        backfill.meta = meta
-        if backfill.stored.update(body) or edited or backfill.is_foreign(body.get("status", {})):
+        backfill.meta, backfill.seen_as = meta, body["metadata"].get("annotations", {}).get(labels.SEEN_AS)
+        is_unknown = backfill.seen_as != backfill.own_mark or backfill.is_foreign(body.get("status", {}))
+        if backfill.stored.update(body) or edited or is_unknown:
             try:
                 backfill.spec, backfill.problem = _parse(BackfillSpec, body), None
             except Exception as error:

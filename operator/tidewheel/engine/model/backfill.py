@@ -92,9 +92,19 @@ class Backfill:
     unfinished: dict[BackfillJobProgress, None] = field(default_factory=dict)
     plan_is_stored: bool = False
     reported_reason: str | None = None  # of its last warning Event
-    is_restored: bool = False  # its Jobs' histories know it from before a restore, or its status has been restored
+    seen_as: str | None = None  # the operator's mark on it
+    is_restored: bool = False  # as its mark, its status or a Job's history has shown
     status_since: str = ""  # no status that we write for it has a condition from before this time
     gone: bool = False
+
+    @property
+    def own_mark(self) -> str:
+        return f"{self.key[1]}/{self.meta.uid}"
+
+    @property
+    def is_copy(self) -> bool:
+        """One that was copied under another name is a new order, and not a restore."""
+        return self.seen_as is not None and self.seen_as != self.own_mark and self.seen_as.startswith(f"{self.key[1]}/")
 
     def is_foreign(self, status: BackfillStatus) -> bool:
         """Whether a restore has written this status over ours. Backup tools do so just after they create an object."""
