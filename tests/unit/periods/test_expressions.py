@@ -112,6 +112,9 @@ def test_values(expression, expected):
         ("1 is odd is true", "true"),
         ("{'in': {'not': {'is': 1}}}.in.not.is", "1"),
         ("[[1, [2]]].0.1.0", "2"),
+        ("[[2.0] | upper, ({'a': [2.0]}) | lower, [2.0] | list | upper]", """["[2.0]","{'a': [2.0]}","[2]"]"""),
+        ("[[2] is startingwith [2.0], [2.0] is endingwith '0]', [2.0] in '[2.0]']", "[false,true,true]"),
+        ("[(2 ** 63 - 1) is divisibleby 2.0, 0.0 is divisibleby (2 ** 53 + 1)]", "[false,false]"),
         ("(" * 15 + "1" + ")" * 15, "1"),
     ],
 )
@@ -123,6 +126,23 @@ def test_numbers_in_data_render_without_an_empty_fraction_unless_they_are_in_a_l
     with_floats = replace(scope(), names={"event": {"sizes": [2.0, 2.5]}})
     template = Template("{{ event.sizes[0] }} {{ event.sizes }} {{ event.sizes | join('+') }}")
     assert template.render(with_floats) == "2 [2.0,2.5] 2.0+2.5"
+
+
+@pytest.mark.parametrize(
+    ("expression", "data", "expected"),
+    [
+        ("event + []", [1.0, [2.0]], "[1,[2.0]]"),
+        ("[event] | sum(start=[])", [1.0, 2.5], "[1,2.5]"),
+        ("event", 2**128 - 1, str(2**128 - 1)),
+        ("event", 2**130, "1.361129467683754e+39"),
+        ("event * 2", 2**130, "2.722258935367508e+39"),
+        ("event | sum", [2**130], "1.361129467683754e+39"),
+        ("event > 1", 10**400, "true"),
+    ],
+    ids=lambda each: str(each)[:24],
+)
+def test_numbers_in_data(expression, data, expected):
+    assert Template("{{ " + expression + " }}").render(replace(scope(), names={"event": data})) == expected
 
 
 def test_half_a_character_in_data_is_replaced():
@@ -336,6 +356,11 @@ for text in ("plain", "{{ 1 }}"):
     print("jinja2" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["False", "True"]
+
+
+@pytest.mark.parametrize(("source", "key"), [("nodes.1", "1"), ("nodes['1']", "1"), ("nodes[1]", None)])
+def test_an_index_is_not_a_reference_to_a_key(source, key):
+    assert Condition(source).references == {("nodes", key)}
 
 
 def test_references():

@@ -1,9 +1,11 @@
-"""Expressions built to exhaust time, memory or the stack. Each runs in a process that may safely crash."""
+"""Expressions built to exhaust time, memory or the stack. Each is evaluated in a process that may safely crash."""
 
 import subprocess
 import sys
 
 import pytest
+
+from tidewheel.periods.expressions import Condition, ExpressionError
 
 EVALUATE = """
 import resource, sys
@@ -33,11 +35,12 @@ def nested(pattern, levels):
     return expression
 
 
+EVERY_OPERATOR = "1 if 0 or 1 and not not 2<1+1*1**-(X)|abs else 0"
 CASES = {
     "brackets": (nested("(X)", 1000), "nested more than"),
     "lists": (nested("[X]", 1000), "nested more than"),
     "arguments": (nested("1|d(X)", 400), "nested more than"),
-    "nested comparisons": (nested("(0<X<2)", 15), "true"),
+    "nested comparisons": (nested("(0<X<2)", 15), "too complex"),
     "nots": (filled("", "not ", "1"), "false"),
     "minuses": (filled("", "-", "1"), "expected a value"),
     "sums": (filled("1", "+1"), "1024"),
@@ -45,7 +48,8 @@ CASES = {
     "conditionals": (filled("1", " if 1"), "a second `if`"),
     "else branches": (filled("", "0if 0else ", "7"), "7"),
     "else branches in brackets": (nested("(X)", 15).replace("1", "''if''else" * 200 + " 7"), "7"),
-    "every operator at every level": (nested("1 if 0 or 1 and not not 2<1+1*1**-(X)|abs else 0", 15), "0"),
+    "every operator at every level": (nested(EVERY_OPERATOR, 13), "0"),
+    "every operator at one level more": (nested(EVERY_OPERATOR, 14), "operations are nested"),
     "tests with brackets": (nested("1 is divisibleby(X)", 15), "true"),
     "nots in brackets": (nested("(" + "not " * 32 + "X)", 15), "true"),
     "pluses": (filled("", "+", "1"), "expected a value"),
@@ -56,7 +60,7 @@ CASES = {
     "calls": (filled("job", "()"), "no functions"),
     "keys": (filled("event", ".a", "|d(7)"), "7"),
     "filters": (filled("7", "|d"), "7"),
-    "tests": (filled("1", " is odd"), "true"),
+    "tests": (filled("1", " is odd"), "refused"),
     "repeated text": ("'x' * 10**9", "not a number"),
     "repeated text, reversed": ("10**9 * ('x')", "not a number"),
     "repeated list": ("[1] * 10**9", "not a number"),
@@ -110,3 +114,71 @@ def test_bounded(expression, outcome):
 
 def test_a_template_has_one_budget():
     assert "too much data" in evaluate("{{ event.value }}" * 10_000)
+
+
+def test_the_middle_of_a_chained_comparison_is_charged_twice():
+    chain = "{{ '' < event.value < 'z' }}"
+    assert evaluate(chain * 16).strip() == "true" * 16
+    assert "too much data" in evaluate(chain * 17)
+
+
+@pytest.mark.parametrize(("pattern", "most"), [("(0<X<2)", 7), ("(0==X==2)", 8)])
+def test_how_deep_chained_comparisons_nest(pattern, most):
+    Condition(nested(pattern, most))
+    with pytest.raises(ExpressionError, match="too complex"):
+        Condition(nested(pattern, most + 1))
+
+
+@pytest.mark.parametrize(
+    ("operand", "most"),
+    [
+        ("1", 875),
+        ("'ab'", 872),
+        ("1.5", 873),
+        ("job.a[0][1:]", 804),
+        ("job|d(job, boolean=job)", 792),
+        ("1|round(1)|abs", 838),
+        ("job is defined", 842),
+        ("job is not defined", 841),
+        ("job is undefined", 841),
+        ("1 is not divisibleby 2", 851),
+        ("not -1", 864),
+        ("1 if 1 or 1 and 1", 849),
+        ("1 if 1 else 1", 861),
+        ("1 + 2 * 3 ** 4 ~ 5", 824),
+        ("1 <= job == 2 not in ()", 781),
+        ("{1: [1, 2], 2: {}}", 844),
+    ],
+)
+def test_how_much_a_chained_comparison_repeats(operand, most):
+    def padded(length):
+        return f"0 < [{operand}, 1{'|d' * 200}, '{'a' * length}'] < 2"
+
+    Condition(padded(most))
+    with pytest.raises(ExpressionError, match="too complex"):
+        Condition(padded(most + 1))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "most"),
+    [
+        ("1X", 74),
+        ("jobX", 73),
+        ("not 1X", 73),
+        ("1X is not odd", 73),
+        ("1 + 1X", 73),
+        ("1 < 1X", 72),
+        ("1 == 1X", 73),
+        ("-1X", 72),
+        ("[1X]", 73),
+        ("{1: 1X}", 73),
+        ("1|d(1|d(1X))", 73),
+        ("job[job[1X]]", 73),
+        ("1 is divisibleby(1X)", 72),
+        ("1 if 1 or (1 and 1X)", 72),
+    ],
+)
+def test_how_deep_operations_nest(pattern, most):
+    Condition(pattern.replace("X", " is odd" * most))
+    with pytest.raises(ExpressionError, match="operations are nested more than 74 deep"):
+        Condition(pattern.replace("X", " is odd" * (most + 1)))

@@ -88,6 +88,8 @@ TESTS: dict[str, Callable[..., bool]] = {
     "even": numbers.is_even,
     **TESTS_WITH_ARGUMENT,
 }
+# The filters and tests that work on `values.spelled`.
+SPELLING = frozenset({"lower", "upper", "capitalize", "title", "startingwith", "endingwith"})
 
 
 @lru_cache(maxsize=512)

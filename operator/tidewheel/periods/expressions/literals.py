@@ -2,8 +2,8 @@
 
 import re
 
-from tidewheel.periods.expressions.numbers import INTEGERS
 from tidewheel.periods.expressions.scope import ExpressionError
+from tidewheel.periods.expressions.values import INTEGERS
 
 STRING = r"'(?:[^'\\]|\\.)*'" + r'|"(?:[^"\\]|\\.)*"'
 # After a dot, digits are an index: `rows.0.1` holds no fraction.

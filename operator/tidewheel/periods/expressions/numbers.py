@@ -8,9 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from tidewheel.periods.expressions.scope import ExpressionError
-from tidewheel.periods.expressions.values import describe, number
-
-INTEGERS = range(-(2**127), 2**128)
+from tidewheel.periods.expressions.values import INTEGERS, describe, fitted, number, whole
 
 _SIGNED = range(-(2**127), 2**127)
 _FLOAT = re.compile(r"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity|nan)", re.I | re.ASCII)
@@ -47,7 +45,7 @@ _OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
 
 def calculate(symbol: str, left: Any, right: Any) -> Any:
     if symbol == "+" and type(left) in (str, list) and type(left) is type(right):
-        return left + right
+        return left + right if isinstance(left, str) else [whole(each) for each in left + right]
     number(left)
     number(right)
     with suppress(ZeroDivisionError, OverflowError):
@@ -152,9 +150,9 @@ def total(value: Any, attribute: Any = None, start: Any = None) -> Any:
     if type(result) in (str, list) and all(type(each) is type(result) for each in items):
         # In one go, since adding them one by one would copy the result each time.
         parts = [result, *items]
-        return "".join(parts) if isinstance(result, str) else [item for part in parts for item in part]
+        return "".join(parts) if isinstance(result, str) else [whole(item) for part in parts for item in part]
     for each in items:
-        result = calculate("+", result, number(each))
+        result = calculate("+", result, number(fitted(each)))
     return result
 
 
@@ -179,4 +177,9 @@ def is_even(value: Any) -> bool:
 
 
 def is_divisible(value: Any, divisor: Any) -> bool:
-    return isinstance(value, int | float) and isinstance(divisor, int | float) and not calculate("%", value, divisor)
+    if not isinstance(value, int | float) or not isinstance(divisor, int | float):
+        return False
+    # Beside a float an integer is rounded, and the remainder would be that of another number.
+    if float in (type(value), type(divisor)) and (float(value) != value or float(divisor) != divisor):
+        return False
+    return not calculate("%", value, divisor)

@@ -15,10 +15,14 @@ from tidewheel.periods.expressions.literals import NUMBER, STRING, python_number
 from tidewheel.periods.expressions.scope import ExpressionError
 
 MAX_DEPTH = 15
+PRODUCTS = (nodes.Mul, nodes.Div, nodes.FloorDiv, nodes.Mod, nodes.Pow)
+LOOKUPS = (nodes.Getattr, nodes.Getitem)
+MAY_BE_MISSING = (nodes.Name, nodes.Filter, *LOOKUPS)
 
 _ENVIRONMENT = Environment()
 _TOKEN = re.compile(rf"({STRING})|({NUMBER})|([^\W\d]\w*)|(\*\*|//|[=!<>]=|\S)", re.DOTALL)
 _WORD_OPERATORS = frozenset({"and", "or", "not", "if", "else", "in"})
+_LEADING_NOT = "not\n"  # See `is_negated_test`.
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 _JINJA_MESSAGE = re.compile(r"(?:expected token '(.+)', got|unexpected|Expected an expression, got) '(.+)'")
 _JINJA_END = "end of print statement"
@@ -51,6 +55,17 @@ def inside_brackets(call: nodes.Call) -> nodes.Expr:
     return call.args[0] if call.args and isinstance(call.node, nodes.Const) else call.node
 
 
+def ungrouped(node: nodes.Node) -> nodes.Node:
+    while isinstance(node, nodes.Call):
+        node = inside_brackets(node)
+    return node
+
+
+def is_negated_test(node: nodes.Node | None) -> bool:
+    """`a is not odd` and `not a is odd` have the same tree, so a leading `not` is given a line of its own."""
+    return isinstance(node, nodes.Not) and isinstance(node.node, nodes.Test) and node.lineno == node.node.lineno
+
+
 def _prepare(source: str) -> list[str]:
     tokens: list[str] = []
     closers: list[str] = []
@@ -65,6 +80,10 @@ def _prepare(source: str) -> list[str]:
         elif after is _After.VALUE:
             # Jinja2 would join 'Sat' 'Sun', which hides a missing comma.
             raise ExpressionError(f"expected an operator, found `{(string or number)[:64]}`")
+        elif number and tokens[-1:] == ["["]:
+            # Otherwise `a[1]` has the tree of `a.1`, and only the second refers to a key.
+            tokens.append(f"({python_number(number)})()")
+            after = _After.VALUE
         else:
             tokens.append(python_string(string) if string else python_number(number))
             after = _After.VALUE
@@ -74,8 +93,11 @@ def _prepare(source: str) -> list[str]:
 
 
 def _add_word(word: str, after: _After, tokens: list[str]) -> _After:
-    if after is _After.OPERATOR and word == "not" and tokens[-2:] == ["not", "not"]:
-        tokens.pop()  # Three mean the same as one, and each costs the parser a stack frame.
+    if after is _After.OPERATOR and word == "not":
+        if tokens[-2:] == [_LEADING_NOT, _LEADING_NOT]:
+            tokens.pop()  # Three mean the same as one, and each costs the parser a stack frame.
+        else:
+            tokens.append(_LEADING_NOT)
         return after
     tokens.append(word)
     if after is _After.IS and word == "not":

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
@@ -14,6 +15,7 @@ from tidewheel.periods.expressions.scope import ExpressionError
 # Linux passes no longer environment variable to a process.
 MAX_TEXT = 128 << 10
 MAX_ITEMS = 10_000
+INTEGERS = range(-(2**127), 2**128)
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 _BETWEEN_WORDS = re.compile(r"((?:[-({\[<]|[^\S\x1c-\x1f])+)")
@@ -31,6 +33,13 @@ def whole(value: Any) -> Any:
     """A float without a fraction becomes an integer, if 64 bits hold it, so that 4 / 2 renders as 2."""
     if isinstance(value, float) and value.is_integer() and abs(value) <= 2**63:
         return min(int(value), 2**63 - 1)
+    return fitted(value)
+
+
+def fitted(value: Any) -> Any:
+    """An integer in the data that 128 bits do not hold becomes a float, so that it can be calculated with."""
+    if type(value) is int and value not in INTEGERS and abs(value) <= sys.float_info.max:
+        return float(value)
     return value
 
 

@@ -6,15 +6,17 @@ the stack grows only with brackets, which the parser limits.
 
 import re
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any, cast
 
 from jinja2 import nodes
 
 from tidewheel.periods.expressions import filters
 from tidewheel.periods.expressions.comparisons import COMPARISONS
+from tidewheel.periods.expressions.complexity import check_complexity
 from tidewheel.periods.expressions.evaluation import Evaluation
 from tidewheel.periods.expressions.numbers import calculate, negate
-from tidewheel.periods.expressions.parsing import inside_brackets, parse
+from tidewheel.periods.expressions.parsing import LOOKUPS, MAY_BE_MISSING, PRODUCTS, inside_brackets, parse
 from tidewheel.periods.expressions.scope import DATE_NAMES, ExpressionError, Reference, unknown
 from tidewheel.periods.expressions.values import as_text, number, spelled, whole
 
@@ -22,15 +24,15 @@ Evaluator = Callable[[Evaluation], Any]
 Step = Callable[[Evaluation, Any], Any]
 
 _Brackets = nodes.Call  # See `parse`.
-_PRODUCTS = (nodes.Mul, nodes.Div, nodes.FloorDiv, nodes.Mod, nodes.Pow)
-_LOOKUPS = (nodes.Getattr, nodes.Getitem)
-_MAY_BE_MISSING = (nodes.Name, nodes.Filter, *_LOOKUPS)
-_HAVE_INNER_NODE = (nodes.UnaryExpr, nodes.Filter, nodes.Test, *_LOOKUPS)
+_HAVE_INNER_NODE = (nodes.UnaryExpr, nodes.Filter, nodes.Test, *LOOKUPS)
 
 
 def build(source: str, names: tuple[str, ...]) -> tuple[Evaluator, frozenset[Reference]]:
     walker = _Walker(source, names)
-    return walker.value(parse(source)), frozenset(walker.references)
+    tree = parse(source)
+    evaluator = walker.value(tree)
+    check_complexity(tree)
+    return evaluator, frozenset(walker.references)
 
 
 class _Walker:
@@ -39,25 +41,24 @@ class _Walker:
         self.names = names
         self.references: set[Reference] = set()
 
-    def value(self, node: nodes.Node, allow_missing: bool = False) -> Evaluator:
+    def value(self, node: nodes.Node, allow_missing: bool = False, keep_fractions: bool = False) -> Evaluator:
         chain: list[nodes.Node] = []
         while (operand := _first_operand(node)) is not None:
             chain.append(node)
             node = operand
-        first = self.first_value(node, chain[-1] if chain else None)
+        links = [link for link in reversed(chain) if not isinstance(link, _Brackets)]
+        first = self.first_value(node, chain[-1] if chain else None, _spells(links[0]) if links else keep_fractions)
         steps: list[Step] = []
-        may_be_missing = isinstance(node, _MAY_BE_MISSING)
-        for link in reversed(chain):
-            if isinstance(link, _Brackets):
-                continue
+        may_be_missing = isinstance(node, MAY_BE_MISSING)
+        for link in links:
             step = self.step(link)
             steps += [Evaluation.use, step] if may_be_missing and not _takes_missing(link) else [step]
-            may_be_missing = isinstance(link, _MAY_BE_MISSING)
+            may_be_missing = isinstance(link, MAY_BE_MISSING)
         if may_be_missing and not allow_missing:
             steps.append(Evaluation.use)
         return _in_sequence(first, steps) if steps else first
 
-    def first_value(self, node: nodes.Node, parent: nodes.Node | None) -> Evaluator:
+    def first_value(self, node: nodes.Node, parent: nodes.Node | None, keep_fractions: bool) -> Evaluator:
         match node:
             case nodes.Const(value=constant):
                 return lambda evaluation: constant
@@ -67,14 +68,14 @@ class _Walker:
             case nodes.Tuple() if not isinstance(parent, _Brackets):
                 raise ExpressionError("expected one value; write a list as [a, b]")
             case nodes.List() | nodes.Tuple():
-                items = [self.value(item) for item in node.items]
-                return lambda evaluation: [whole(item(evaluation)) for item in items]
+                items = [self.item(item, keep_fractions) for item in node.items]
+                return lambda evaluation: [item(evaluation) for item in items]
             case nodes.Dict():
-                pairs = [(self.text(pair.key, as_text), self.value(pair.value)) for pair in node.items]
-                return lambda evaluation: {key(evaluation): whole(value(evaluation)) for key, value in pairs}
+                pairs = [(self.text(pair.key, as_text), self.item(pair.value, keep_fractions)) for pair in node.items]
+                return lambda evaluation: {key(evaluation): value(evaluation) for key, value in pairs}
             case nodes.Concat():
                 # A product without brackets keeps its fraction: `'' ~ 4 / 2` is 2.0, and `'' ~ (4 / 2)` is 2.
-                parts = [self.text(part, spelled if isinstance(part, _PRODUCTS) else as_text) for part in node.nodes]
+                parts = [self.text(part, spelled if isinstance(part, PRODUCTS) else as_text) for part in node.nodes]
                 return lambda evaluation: "".join([part(evaluation) for part in parts])
             case nodes.Compare():
                 return self.comparison(node)
@@ -112,6 +113,10 @@ class _Walker:
             raise error
         self.references.add((name, None if name in DATE_NAMES else _literal_key(parent)))
 
+    def item(self, node: nodes.Node, keep_fractions: bool) -> Evaluator:
+        value = self.value(node, keep_fractions=keep_fractions)
+        return value if keep_fractions else lambda evaluation: whole(value(evaluation))
+
     def text(self, node: nodes.Node, convert: Callable[[Any], str]) -> Evaluator:
         value = self.value(node)
         return lambda evaluation: convert(value(evaluation))
@@ -122,25 +127,16 @@ class _Walker:
             return lambda evaluation, left: left and right(evaluation)
         if isinstance(node, nodes.Or):
             return lambda evaluation, left: left or right(evaluation)
-        if isinstance(node, _PRODUCTS):
-            as_left, as_right = (number if isinstance(side, _PRODUCTS) else _factor for side in (node.left, node.right))
+        if isinstance(node, PRODUCTS):
+            as_left, as_right = (number if isinstance(side, PRODUCTS) else _factor for side in (node.left, node.right))
             return lambda evaluation, left: calculate(symbol, as_left(left), as_right(right(evaluation)))
         return lambda evaluation, left: calculate(symbol, left, right(evaluation))
 
     def comparison(self, node: nodes.Compare) -> Evaluator:
-        first = self.value(node.expr)
-        rest = [(COMPARISONS[operand.op], self.value(operand.expr)) for operand in node.ops]
-
-        def evaluate(evaluation: Evaluation) -> bool:
-            left = first(evaluation)
-            for holds, operand in rest:
-                right = operand(evaluation)
-                if not holds(left, right):
-                    return False
-                left = right
-            return True
-
-        return evaluate
+        """A middle operand is evaluated, and charged to the budget, for each of its two comparisons."""
+        operands = [self.value(each, keep_fractions=True) for each in (node.expr, *(op.expr for op in node.ops))]
+        pairs = [(COMPARISONS[each.op], *pair) for each, pair in zip(node.ops, pairwise(operands), strict=True)]
+        return lambda evaluation: all(holds(left(evaluation), right(evaluation)) for holds, left, right in pairs)
 
     def conditional(self, node: nodes.Node) -> Evaluator:
         branches: list[tuple[Evaluator, Evaluator]] = []
@@ -181,7 +177,7 @@ class _Walker:
             return lambda evaluation, value: holds(value)
         if not node.args:
             raise ExpressionError(f"expected a value after {node.name}")
-        argument = self.value(node.args[0])
+        argument = self.value(node.args[0], keep_fractions=True)
         return lambda evaluation, value: holds(value, argument(evaluation))
 
 
@@ -196,7 +192,12 @@ def _first_operand(node: nodes.Node) -> nodes.Node | None:
 def _takes_missing(node: nodes.Node) -> bool:
     if isinstance(node, nodes.Filter):
         return filters.FILTERS[node.name].takes_missing
-    return node.name in filters.TESTS_OF_MISSING if isinstance(node, nodes.Test) else isinstance(node, _LOOKUPS)
+    return node.name in filters.TESTS_OF_MISSING if isinstance(node, nodes.Test) else isinstance(node, LOOKUPS)
+
+
+def _spells(node: nodes.Node) -> bool:
+    """Whether it reads a list or map as text in which 2.0 stays 2.0."""
+    return isinstance(node, nodes.Filter | nodes.Test) and node.name in filters.SPELLING
 
 
 def _literal_key(lookup: nodes.Node | None) -> str | None:
