@@ -114,7 +114,7 @@ def test_values(expression, expected):
         ("[[1, [2]]].0.1.0", "2"),
         ("[[2.0] | upper, ({'a': [2.0]}) | lower, [2.0] | list | upper]", """["[2.0]","{'a': [2.0]}","[2]"]"""),
         ("[[2] is startingwith [2.0], [2.0] is endingwith '0]', [2.0] in '[2.0]']", "[false,true,true]"),
-        ("[(2 ** 63 - 1) is divisibleby 2.0, 0.0 is divisibleby (2 ** 53 + 1)]", "[false,false]"),
+        ("[(2 ** 53 + 1) is divisibleby 2.0, 0.0 is divisibleby (2 ** 53 + 1)]", "[false,false]"),
         ("(" * 15 + "1" + ")" * 15, "1"),
     ],
 )
