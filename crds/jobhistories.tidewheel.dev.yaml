@@ -132,16 +132,24 @@ spec:
               restoredAt:
                 description: When it was restored, until a Job takes it up.
                 type: string
+              restoredThrough:
+                description: When it was last restored. A period that an edit moves to before this time may have run elsewhere.
+                type: string
               snapshotRestoredAt:
                 description: When it was marked as restored from an etcd snapshot.
                 type: string
               backfills:
-                description: Digests of the names of the Backfills that have been planned for the Job and still exist.
+                description: Digests of the names of the last 100 Backfills that have been planned for the Job and still exist.
                 items:
                   type: string
                 type: array
               restoredBackfills:
                 description: Those that were there when it was copied. A Backfill of such a name does not run.
+                items:
+                  type: string
+                type: array
+              reruns:
+                description: The reruns and backfilled runs under way, each as its plan time in Unix seconds and its number.
                 items:
                   type: string
                 type: array

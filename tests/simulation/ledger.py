@@ -148,13 +148,16 @@ class Ledger:
             if key and owners and owners[0]["uid"] != self.job_uid(key[0]) and is_open(old):
                 period = self.periods[key]
                 ended = [phase for _, phase in period.phases if phase in FINISHED]
-                # A rerun that has not begun leaves its period as it was.
+                # A Backfill's run that has not begun, or a request that is not yet taken, leaves its period as it was.
                 has_begun = (old["metadata"]["uid"], old["spec"]["run"]) in self.begun or "startedAt" in old["status"]
                 earlier = old["status"].get("previousRuns", [])[-1:]
                 has_begun |= any(run["phase"] == "Paused" and "startedAt" in run for run in earlier)
+                claim, status = claim_of(old), old["status"]
+                is_backfilled = claim.get("run") == old["spec"]["run"] and not claim["live"]
+                has_begun |= status.get("run", 0) > 1 and status["phase"] not in FINISHED and not is_backfilled
                 if ended and not has_begun:
                     period.phases.note(self.world.now, ended[-1])
-                elif period.runs:
+                elif period.runs or ended:
                     period.phases.note(self.world.now, "Canceled")
             return
         uid, spec = new["metadata"]["uid"], new["spec"]

@@ -55,12 +55,16 @@ class JobHistorySpec(Model):
     """When it will be deleted, unless a Job takes it up."""
     restored_at: str | None = None
     """When it was restored, until a Job takes it up."""
+    restored_through: str | None = None
+    """When it was last restored. A period that an edit moves to before this time may have run elsewhere."""
     snapshot_restored_at: str | None = None
     """When it was marked as restored from an etcd snapshot."""
     backfills: list[str] = []
-    """Digests of the names of the Backfills that have been planned for the Job and still exist."""
+    """Digests of the names of the last 100 Backfills that have been planned for the Job and still exist."""
     restored_backfills: list[str] = []
     """Those that were there when it was copied. A Backfill of such a name does not run."""
+    reruns: list[str] = []
+    """The reruns and backfilled runs under way, each as its plan time in Unix seconds and its number."""
     troubled_at: str | None = None
     """When a period or a run last failed, was interrupted, or could not be accounted for."""
     gap_from: str | None = None

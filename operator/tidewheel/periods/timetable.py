@@ -112,6 +112,10 @@ class Timetable:
             return clock.local_instant(workday.toordinal(), self._times.seconds[0], self.zone)
         return clock.local_instant(workday.toordinal(), clock.second_of_day(t, self.zone), self.zone)
 
+    @property
+    def moves_periods(self) -> bool:
+        return self._rule.non_workdays in MOVING_POLICIES
+
     def day_off(self, t: int) -> bool:
         """Whether the calendar makes the period a dry run."""
         return self._rule.non_workdays == "DryRun" and self._is_off(t)

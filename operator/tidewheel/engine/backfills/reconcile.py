@@ -28,7 +28,6 @@ from tidewheel.ports.metadata import merge_patch
 from tidewheel.ports.requests import BACKFILLS, Priority, Request
 
 _PLAN_STEPS_AT_ONCE = 10
-_WAIT_FOR_HISTORY = 5
 
 
 def reconcile_backfill_spec(state: State, backfill: Backfill) -> None:
@@ -131,7 +130,7 @@ def _begin(state: State, backfill: Backfill, status: BackfillStatus) -> None:
         set_backfill_phase(status, BackfillPhase.PENDING, *problem)
     elif spec:
         set_backfill_phase(status, BackfillPhase.PENDING, Reason.PLANNING, "finding its periods")
-        begins_at = max(map(_known_from, jobs))
+        begins_at = max(job.past_known_from for job in jobs)
         if begins_at > state.now:
             state.requeue(Stage.BACKFILL_SPEC, backfill, at=begins_at)
         elif all(job.recorder.schedule_is_stored and _extend_past(job, backfill.meta.created) for job in jobs):
@@ -143,11 +142,6 @@ def _begin(state: State, backfill: Backfill, status: BackfillStatus) -> None:
 def _named_jobs(state: State, backfill: Backfill) -> list[Job]:
     keys = ((backfill.key[0], name) for name in (backfill.spec.jobs if backfill.spec else ()))
     return [state.jobs[key] for key in keys if key in state.jobs]
-
-
-def _known_from(job: Job) -> int:
-    """A new Job may be part of a restore, whose next object is the history that tells which Backfills have run."""
-    return job.meta.created + _WAIT_FOR_HISTORY if job.meta and job.record.created >= job.meta.created else 0
 
 
 def _extend_past(job: Job, time: int) -> bool:

@@ -258,6 +258,12 @@ class Intake:
         instance.rerun_request = request if any(request) else None
         run = instance.spec.run
         instance.prepared_run = run if annotations.get(labels.PREPARED_RUN) == str(run) else 1
+        instance.restored_run = annotations.get(labels.RESTORED_RUN)
+        instance.rerun_asked_at = (
+            set_at(body, "rerun" if instance.spec.rerun else "run")
+            if instance.wants_next_run and meta.generation > 1
+            else None
+        )
         state.requeue(Stage.INSTANCE_INDEX, instance)
 
 

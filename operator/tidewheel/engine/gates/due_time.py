@@ -9,7 +9,12 @@ GATE = Gate("DueTime", 10, "Due time", always_shown=True)
 
 
 def check(run: Candidate) -> Verdict | None:
-    if run.instance is None or (due := run.instance.due_time) <= run.now:
+    if run.instance is None:
+        return None
+    due, job = run.instance.due_time, run.job
+    if run.live and job.meta and due < job.meta.created < run.plan_time:  # so a copy of this Job may have run it
+        due = max(due, job.past_known_from)
+    if due <= run.now:
         return None
     run.recheck_at(due)
     message = "waiting for its plan time" if due == run.plan_time else f"due at {run.instance.status['dueTime']}"

@@ -8,7 +8,7 @@ import orjson
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.history import FORMAT
 from tidewheel.api.reasons import Reason
-from tidewheel.api.status import JobStatus, TriggerStatus
+from tidewheel.api.status import JobStatus
 from tidewheel.api.values import parse_time
 from tidewheel.engine.model.history import AppliedSchedule, Contents, HistoryObject, JobHistories
 from tidewheel.engine.model.positions import Positions
@@ -23,16 +23,22 @@ TIME_FIELDS = {
     "jobDeletedAt": "job_deleted_at",
     "expiresAt": "expires_at",
     "restoredAt": "restored_at",
+    "restoredThrough": "restored_through",
     "snapshotRestoredAt": "snapshot_restored_at",
     "troubledAt": "troubled_at",
     "gapFrom": "gap_from",
     "gapRecordedAt": "gap_recorded_at",
     "periodsFrom": "periods_from",
 }
-LIST_FIELDS = {"previousNames": "previous_names", "backfills": "backfills", "restoredBackfills": "restored_backfills"}
+LIST_FIELDS = {
+    "previousNames": "previous_names",
+    "backfills": "backfills",
+    "restoredBackfills": "restored_backfills",
+    "reruns": "reruns",
+}
 
 
-def read_head(histories: JobHistories, head: HistoryObject, calendars: CalendarLookup) -> Contents:
+def read_head(histories: JobHistories, head: HistoryObject, job_uid: str | None, calendars: CalendarLookup) -> Contents:
     spec = head.spec
     with _unreadable(
         f"JobHistory {head.name}", "run the version that wrote it, restore it, or delete it to start afresh"
@@ -45,13 +51,13 @@ def read_head(histories: JobHistories, head: HistoryObject, calendars: CalendarL
         contents = _contents(spec, spans, calendars)
         contents.runs = RunLog(spec.get("runs", ""), _pages(histories, spec.get("runPages", ()), "runs"))
         contents.runs.runs()  # so that damage shows now, and not in the middle of a run
-        contents.stream = _checked(orjson.loads(spec["stream"])) if "stream" in spec else None
+        contents.stream = Positions.read(orjson.loads(spec["stream"])) if "stream" in spec else None
         contents.period_pages, contents.job_uid = period_pages, spec.get("jobUid")
         for name, attribute in TIME_FIELDS.items():
             setattr(contents, attribute, parse_time(spec[name]) if name in spec else None)
         for name, attribute in LIST_FIELDS.items():
             setattr(contents, attribute, tuple(spec.get(name, ())))
-    if head.is_copy:
+    if head.is_copy_for(job_uid):
         contents.restored_at = head.meta.created
     return contents
 
@@ -65,7 +71,7 @@ def read_status(status: JobStatus, meta: Meta, calendars: CalendarLookup) -> Con
     with _unreadable("status: its history", "run the version that wrote it, restore the status, or recreate the Job"):
         fields = {"suspended": False, **status}
         contents = _contents(fields, read_status_spans(fields, calendars), calendars)
-        contents.stream = _checked(status["trigger"]) if "trigger" in status else None
+        contents.stream = Positions.read(status["trigger"]) if "trigger" in status else None
     record, contents.job_uid = contents.record, meta.uid
     # A status that an operator wrote before this Job was created has come from a copy.
     if "conditions" in status and record.created < meta.created and record.through <= meta.created:
@@ -87,10 +93,6 @@ def _pages(histories: JobHistories, entries: Iterable[str], part: str) -> list[P
             raise ValueError(f"its page {name} is missing")
         pages.append(Page(histories.objects[name].spec.get(part, ""), int(mark), name))
     return pages
-
-
-def _checked(stream: TriggerStatus) -> TriggerStatus:
-    return Positions.read(stream).write()
 
 
 @contextmanager

@@ -8,13 +8,13 @@ from tidewheel.api.reasons import Reason
 from tidewheel.api.status import JobStatus
 from tidewheel.api.values import format_time
 from tidewheel.engine.history.reading import holds_history, read_head, read_status
-from tidewheel.engine.model.history import Contents, HistoryObject
+from tidewheel.engine.model.history import Contents
 from tidewheel.engine.model.job import Job, history_summary
 from tidewheel.engine.model.state import State
-from tidewheel.engine.triggers.reconcile import hold_restored_stream
+from tidewheel.engine.triggers.reconcile import apply_stored_positions, merge_positions
 from tidewheel.periods.calendar import WorkCalendar
-from tidewheel.periods.history import CalendarLookup, Detail
-from tidewheel.periods.record import Outcome, Record
+from tidewheel.periods.history import CalendarLookup
+from tidewheel.periods.record import Record
 from tidewheel.ports.metadata import Meta
 
 KEPT_AFTER_DELETION = 90 * 86400
@@ -30,6 +30,12 @@ def reconcile_history(state: State, job: Job) -> bool:
     except Invalid as error:
         job.history_problem = error.cause
     return before != (job.recorder.version, job.history_problem)
+
+
+def note_reruns(job: Job) -> None:
+    """Their periods keep the last outcome meanwhile, which a restored copy must not take for the present one."""
+    under_way = (each for each in job.open_periods.values() if each.observed.started and not each.is_live)
+    job.recorder.update(reruns=tuple(f"{each.plan_time} {each.observed.run}" for each in under_way))
 
 
 def calendar_lookup(state: State, job: Job) -> CalendarLookup:
@@ -51,8 +57,11 @@ def _reconcile(state: State, job: Job) -> None:
     # Without a Job, a history that was never stored has nothing to keep.
     if histories.head_was_deleted or (histories.head_name and not job.exists and histories.head is None):
         unload_history(job)
+        apply_stored_positions(state, job)
     if histories.head_name is None:
         _load(state, job)
+        if histories.head_name:
+            apply_stored_positions(state, job)
     histories.head_was_deleted = False
     if histories.head_name is None:
         return
@@ -74,7 +83,7 @@ def _load(state: State, job: Job) -> None:
             heads,
             key=lambda each: (each.spec.get("jobUid") == job.uid and not each.is_copy, each.spec.get("through", "")),
         )
-        recorder.load(_read_own(job, head, calendars), stored=True)
+        recorder.load(read_head(histories, head, job.uid, calendars), stored=True)
         recorder.version += head.is_copy_for(job.uid)
         histories.head_name, histories.job_uids = head.name, (str(recorder.contents.job_uid),)
         return
@@ -99,13 +108,6 @@ def _load(state: State, job: Job) -> None:
     histories.job_uids = (meta.uid,)
 
 
-def _read_own(job: Job, head: HistoryObject, calendars: CalendarLookup) -> Contents:
-    contents = read_head(job.histories, head, calendars)
-    if head.is_copy_for(job.uid):
-        contents.restored_at = head.meta.created
-    return contents
-
-
 def _take_up(state: State, job: Job, meta: Meta) -> None:
     """Accounts for the time in which this history had no Job, or in which a copy of it lay in a backup."""
     recorder, contents = job.recorder, job.recorder.contents
@@ -113,11 +115,11 @@ def _take_up(state: State, job: Job, meta: Meta) -> None:
         return
     _require_calendar(job, contents)
     if contents.restored_at is not None:
-        recorder.record_gap(max(contents.restored_at, meta.created), Outcome.UNKNOWN, Detail.RESTORED, state.now)
-        recorder.update(restored_backfills=tuple({*contents.restored_backfills, *contents.backfills}))
-        hold_restored_stream(job)
+        recorder.record_restore(max(contents.restored_at, meta.created), state.now)
+        if job.stream:
+            job.stream.positions.restored = True
     elif meta.created - (contents.job_deleted_at or _deletion_time(job, state.now)) > _LONGEST_DOWNTIME:
-        recorder.record_gap(meta.created, Outcome.MISSED, Detail.JOB_ABSENT, state.now)
+        recorder.record_absence(meta.created, state.now)
     recorder.update(job_uid=meta.uid, job_deleted_at=None, expires_at=None, restored_at=None)
     job.histories.job_uids = (*job.histories.job_uids[-3:], meta.uid)
 
@@ -141,7 +143,7 @@ def _require_calendar(job: Job, contents: Contents) -> None:
 def _merge_others(state: State, job: Job, meta: Meta) -> None:
     histories, calendars = job.histories, calendar_lookup(state, job)
     for head in histories.other_heads():
-        _merge(state, job, _read_own(job, head, calendars))
+        _merge(state, job, read_head(histories, head, job.uid, calendars))
         histories.obsolete[head.name] = job.recorder.version
     if is_restored_status(job, status := job.stored.read()):
         contents = read_status(status, meta, calendars)
@@ -163,20 +165,23 @@ def is_restored_status(job: Job, status: JobStatus) -> bool:
 def _merge(state: State, job: Job, other: Contents) -> None:
     _require_calendar(job, other)
     job.recorder.merge_earlier(other, job.runs_kept, state.now)
+    if other.stream:
+        other.stream.restored |= other.restored_at is not None
+        merge_positions(job, other.stream)
 
 
 def _predecessors(job: Job) -> Iterator[Job]:
     """The Jobs whose history this one is to take over now. Raises Invalid while it must wait for one."""
     for former in job.predecessors:
-        is_listed = _lists(job, former)
+        is_listed = job.spec is not None and former.name in job.spec.previous_names
         is_taken = former.name in job.recorder.contents.previous_names
         # Created again under the name that it had before `former`, as by a revert.
         is_back = not is_listed and job.histories.head_name is None
         if former.exists:
             if is_listed and not is_taken:
                 raise _must_wait(f"previousNames: Job {former.name} still exists; delete it")
-            if is_back and _lists(former, job):
-                fix = f"delete that, or take {job.name} out of its previousNames"
+            if is_back and former.spec and former.spec.previous_names:
+                fix = "delete that, or remove its previousNames"
                 raise _must_wait(f"its history has gone to Job {former.name}; {fix}")
         # One that is taken over still has its objects after a crash. Merging it again changes nothing.
         elif (is_listed or is_back or is_taken) and former.name not in job.histories.inherited:
@@ -186,10 +191,6 @@ def _predecessors(job: Job) -> Iterator[Job]:
                 if not _is_settled(former):
                     raise _must_wait(f"the last runs of Job {former.name} are being recorded")
                 yield former
-
-
-def _lists(job: Job, former: Job) -> bool:
-    return job.spec is not None and former.name in job.spec.previous_names
 
 
 def _is_settled(former: Job) -> bool:
@@ -210,7 +211,9 @@ def _must_wait(message: str) -> Invalid:
 
 def _read_predecessor(state: State, job: Job, former: Job) -> Contents:
     assert former.histories.head is not None
-    contents = read_head(former.histories, former.histories.head, calendar_lookup(state, job))
+    contents = read_head(
+        former.histories, former.histories.head, former.recorder.contents.job_uid, calendar_lookup(state, job)
+    )
     for page in (*contents.period_pages, *contents.runs.pages):
         page.name = None  # they are written again, under this Job
     return contents

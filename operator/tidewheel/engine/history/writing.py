@@ -130,7 +130,7 @@ def _on_response(job: Job, on_stored: Callable[[], None], response: Response) ->
 
 def _head_spec(job: Job, periods: str) -> Json:
     contents, record, head = job.recorder.contents, job.record, job.histories.head
-    stream = job.stream.positions.write() if job.stream else contents.stream
+    stream = job.stream and job.stream.positions.for_history()
     times = {name: getattr(contents, attribute) for name, attribute in TIME_FIELDS.items()}
     times |= {"since": record.created, "through": record.through, "appliedAt": record.applied}
     spec = {

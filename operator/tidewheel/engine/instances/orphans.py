@@ -2,7 +2,7 @@
 
 from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import Reason
-from tidewheel.api.status import InstanceStatus
+from tidewheel.api.status import InstanceStatus, has_started
 from tidewheel.api.values import format_time
 from tidewheel.engine.instances.start import recover_start
 from tidewheel.engine.model.instance import ActiveRun, Instance, Removal
@@ -25,8 +25,12 @@ def reconcile_orphan(state: State, instance: Instance, active: ActiveRun) -> Non
         state.requeue(Stage.ATTEMPT, attempt)
 
 
-def _follows_a_paused_run(status: InstanceStatus) -> bool:
-    """That run has touched the period's data, and left no outcome."""
+def _is_interrupted(instance: Instance, status: InstanceStatus) -> bool:
+    """A rerun that someone waits for counts, though it has not started. A Backfill tells of its own."""
+    observed = instance.observed
+    if has_started(status) or (observed.run > 1 and observed.outcome is None and not instance.is_backfilled):
+        return True
+    # A Paused run has touched the period's data, and left no outcome.
     return any(run["phase"] == Phase.PAUSED and "startedAt" in run for run in status.get("previousRuns", [])[-1:])
 
 
@@ -37,7 +41,7 @@ def _record(instance: Instance, active: ActiveRun, now: float) -> None:
         recover_start(active)
     if active.has_finished:
         record_result(instance, status)
-    elif active.has_started or _follows_a_paused_run(status):
+    elif _is_interrupted(instance, status):
         ended = format_time(instance.meta.deleted or now)
         record_result(instance, {**status, "phase": Phase.CANCELED, "reason": Reason.JOB_DELETED, "finishedAt": ended})
     instance.recorded_in = job.recorder.version

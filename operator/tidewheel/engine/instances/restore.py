@@ -1,12 +1,15 @@
 """Ends a new instance that only stands for something that has happened already: a revived period, or a copy."""
 
+from typing import cast
 from zoneinfo import ZoneInfo
 
-from tidewheel.api.base import Invalid
+from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import Reason
 from tidewheel.api.status import InstanceStatus
+from tidewheel.engine.instances.launch import START_FIELDS
 from tidewheel.engine.model.instance import BY_MODE, ActiveRun, Instance, ObservedStatus
+from tidewheel.engine.model.results import has_result_of
 from tidewheel.engine.model.verdict import Verdict
 from tidewheel.engine.triggers.status import repeats_a_message
 from tidewheel.periods.clock import local_text, parse_bound, zone
@@ -26,7 +29,9 @@ def resolve_restored(instance: Instance, active: ActiveRun) -> Verdict | None:
             return _if_copied(instance)
         return _if_copied(instance) if unseen and instance.seen_as else None
     _set_times(instance, status)
-    if "previousRuns" in status or active.attempts or not (unseen or status.get("phase") == Phase.SCHEDULED):
+    # A live period that waits may get its outcome from a history that is merged in.
+    is_undecided = unseen or status.get("phase") == Phase.SCHEDULED or instance.is_live
+    if "previousRuns" in status or active.attempts or not is_undecided:
         return None
     if instance.is_period:
         verdict = _if_on_record(instance, status)
@@ -53,6 +58,12 @@ def end_if_copy(instance: Instance, active: ActiveRun) -> Verdict | None:
     if was_not_due and status.get("uid") != instance.meta.uid:
         status["uid"] = instance.meta.uid
         return None
+    period = instance.job.record.at(instance.plan_time, extended=True) if instance.is_period else None
+    if period and has_result_of(period, status["run"]) and not active.attempts:
+        for field in (*START_FIELDS, "nodes", "restored"):
+            cast(Json, status).pop(field, None)
+        status["uid"] = instance.meta.uid
+        return end_as_recorded(status, period.outcome, "from the history", period.facts.detail)
     status["restored"] = True
     status.pop("notRun", None)
     if active.has_started:

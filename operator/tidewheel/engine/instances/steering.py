@@ -27,6 +27,8 @@ def next_run_patch(instance: Instance, run: int) -> Json:
     """The one write that raises `spec.run` and clears what steered the last run."""
     cleared = (*_CLEARED_BY_A_RERUN, *instance.applied)
     request = {labels.RERUN_BY: instance.spec.rerun_by, labels.RERUN_NOTE: instance.spec.rerun_note}
+    if instance.wants_next_run and instance.next_run_is_restored:
+        request[labels.RESTORED_RUN] = str(run)
     return {
         "metadata": {"annotations": {labels.PREPARED_RUN: str(run), **request}},
         "spec": {**dict.fromkeys(cleared), "run": run},
@@ -39,8 +41,7 @@ def begin_next_run_if_requested(instance: Instance, active: ActiveRun, now: floa
         return
     if 0 < instance.observed.run < status["run"]:
         return  # the requested run has already ended, in the phase of the last, and is yet to be stored
-    # A copy that was created with the request in its spec may have had that run where it came from.
-    is_copied = instance.meta.generation == 1 and instance.is_copy
+    is_copied = instance.next_run_is_restored
     if spec.run == status["run"]:
         active.patch = next_run_patch(instance, next_run_number(instance))
     elif instance.prepared_run != spec.run and not is_copied:

@@ -1,7 +1,7 @@
 """Reconciles a Job, in two stages: when it is new, edited or gone; and its upkeep, once all starts are sent."""
 
 from tidewheel.api.status import JobStatus
-from tidewheel.engine.history.reconcile import reconcile_history
+from tidewheel.engine.history.reconcile import note_reruns, reconcile_history
 from tidewheel.engine.history.writing import queue_history_write
 from tidewheel.engine.jobs.backlog import create_instances, drop_backlog
 from tidewheel.engine.jobs.retention import prune_instances
@@ -13,18 +13,16 @@ from tidewheel.engine.model.job import Job, Revisions
 from tidewheel.engine.model.links import link_job
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
-from tidewheel.engine.triggers.reconcile import apply_stored_positions, apply_trigger, reconcile_stream
+from tidewheel.engine.triggers.reconcile import apply_trigger, reconcile_stream
 from tidewheel.periods.clock import ALL_TIME
 
 
 def reconcile_job_spec(state: State, job: Job) -> None:
-    is_another_job, contents = job.loaded_uid != job.uid, job.recorder.contents
+    is_another_job = job.loaded_uid != job.uid
     link_job(state, job)
     if is_another_job:
         _load_status(job)
     reloaded = reconcile_history(state, job) or is_another_job
-    if job.recorder.contents is not contents:
-        apply_stored_positions(state, job)
     if job.exists and not job.history_problem:
         apply_schedule(state, job)
         pin_revision(state, job)
@@ -48,6 +46,7 @@ def reconcile_job_upkeep(state: State, job: Job) -> None:
         reconcile_stream(state, job)
         prune_instances(state, job)
         prune_revisions(state, job)
+        note_reruns(job)
     queue_history_write(state, job)
     if job.exists:
         queue_job_status(state, job)

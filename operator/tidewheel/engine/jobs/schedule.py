@@ -6,7 +6,6 @@ from tidewheel.engine.model.job import Job
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
 from tidewheel.periods.clock import local_date
-from tidewheel.periods.record import Outcome
 from tidewheel.periods.timetable import PeriodClass, Timetable, recurrence_of, timetable
 
 _STILL_ON_TIME = 300  # for catchUp: None
@@ -35,14 +34,14 @@ def apply_schedule(state: State, job: Job) -> None:
     if recorder.schedule and recorder.schedule.recurrence != recurrence and not recorder.plan_times_unknown:
         _record_due_periods(state, job, state.now)
         recorder.end_schedule(state.now)
-        _record_moved_date(job, edited)
+        _record_moved_date(job, edited, state.now)
     recorder.apply_schedule(AppliedSchedule(recurrence, spec.suspend), edited)
     for plan_time in job.record.moved_into_the_past():
         assert edited is not None
-        _record_as_due(job, plan_time, edited)
+        recorder.record_moved(plan_time, edited, state.now, suspended=spec.suspend)
 
 
-def _record_moved_date(job: Job, edited: Timetable | None) -> None:
+def _record_moved_date(job: Job, edited: Timetable | None, now: float) -> None:
     """An edit that moves today's period from a time to come to one that has passed must not lose the date."""
     record, old = job.record, job.record.timetable
     if old is None or edited is None or min(old.period_class, edited.period_class) < PeriodClass.DAY:
@@ -51,12 +50,7 @@ def _record_moved_date(job: Job, edited: Timetable | None) -> None:
     if coming is None or passed is None or record.stored(passed, passed):
         return
     if local_date(coming, old.zone) == local_date(passed, edited.zone):
-        _record_as_due(job, passed, edited)
-
-
-def _record_as_due(job: Job, plan_time: int, own: Timetable) -> None:
-    suspended = job.spec is not None and job.spec.suspend
-    job.recorder.set_outcome(plan_time, Outcome.MISSED if suspended else Outcome.PENDING, own)
+        job.recorder.record_moved(passed, edited, now, suspended=job.spec is not None and job.spec.suspend)
 
 
 def _record_due_periods(state: State, job: Job, now: float) -> int | None:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from tidewheel.api.base import Json
 from tidewheel.api.reasons import Cause
-from tidewheel.api.status import TriggerStatus
 from tidewheel.api.values import parse_time
+from tidewheel.engine.model.positions import Positions
 from tidewheel.engine.model.run_log import Page, RunLog
 from tidewheel.periods.record import Record
 from tidewheel.ports.metadata import Meta
@@ -32,16 +32,18 @@ class Contents:
     record: Record
     schedule: AppliedSchedule | None = None  # None until a valid schedule, or the lack of one, is applied
     runs: RunLog = field(default_factory=RunLog)
-    stream: TriggerStatus | None = None  # as it was loaded; the Job's `stream` has it from then on
+    stream: Positions | None = None  # as it was loaded; the Job's `stream` has it from then on
     period_pages: Sequence[Page] = ()
     periods_from: int | None = None
     job_uid: str | None = None
     previous_names: Sequence[str] = ()
     backfills: Sequence[str] = ()
     restored_backfills: Sequence[str] = ()
+    reruns: Sequence[str] = ()
     job_deleted_at: int | None = None
     expires_at: int | None = None
     restored_at: int | None = None
+    restored_through: int | None = None
     snapshot_restored_at: int | None = None
     troubled_at: int | None = None
     gap_from: int | None = None

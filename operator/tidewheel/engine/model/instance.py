@@ -173,6 +173,8 @@ class Instance:
     prepared_run: int = 1
     seen_as: str | None = None
     recurrence: str | None = None  # the schedule that it was created under, if its period was not on record
+    restored_run: str | None = None
+    rerun_asked_at: int | None = None  # while the request is in its spec
     rerun_request: tuple[str | None, str | None] | None = None  # who asked for the present run, and their note
 
     # Set by indexing.py.
@@ -258,6 +260,16 @@ class Instance:
         if restored_at is None or self.due_time > restored_at:
             return False
         return (parse_time(status["requestedAt"]) if "requestedAt" in status else self.meta.created) < restored_at
+
+    @property
+    def next_run_is_restored(self) -> bool:
+        """The request for it has come with a copy, so it may have had that run where it came from."""
+        restored_at, asked_at = self.job.recorder.contents.snapshot_restored_at, self.rerun_asked_at
+        if (restored_at and asked_at and asked_at < restored_at) or self.restored_run == str(
+            self.spec.run + self.spec.rerun
+        ):
+            return True
+        return self.meta.generation == 1 and self.is_copy
 
     @property
     def status(self) -> InstanceStatus:

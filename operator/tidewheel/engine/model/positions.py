@@ -1,9 +1,11 @@
 """How far a Job has come in its stream: for each partition, the set of offsets that are done."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 from tidewheel.api import labels
+from tidewheel.api.base import Json
 from tidewheel.api.status import PartitionStatus, TriggerStatus
 from tidewheel.periods.intervals import Intervals
 
@@ -14,10 +16,12 @@ class Positions:
     stream_id: str | None = None  # None until its first answer
     done: dict[int, Intervals] = field(default_factory=dict)
     skipping_from: dict[int, int] = field(default_factory=dict)  # where a suspension began, under startFrom: Latest
+    began_at: dict[int, int] = field(default_factory=dict)  # earlier offsets are done since a first start passed them
     restored: bool = False  # from a copy, so later messages may have run elsewhere
 
     @classmethod
-    def read(cls, status: TriggerStatus) -> Self:
+    def read(cls, status: Mapping[str, Any]) -> Self:
+        """From a Job's status, or from its history."""
         positions = cls(status.get("stream", ""), status.get("streamId"), restored=status.get("restored", False))
         for entry in status.get("partitions", ()):
             partition = entry["partition"]
@@ -25,6 +29,7 @@ class Positions:
             positions.done[partition] = Intervals([(-1, entry["position"] - 1), *((lo, hi) for lo, hi in ahead)])
             if "passingFrom" in entry:
                 positions.skipping_from[partition] = entry["passingFrom"]
+        positions.began_at = dict(status.get("beganAt", ()))
         return positions
 
     def write(self) -> TriggerStatus:
@@ -42,6 +47,15 @@ class Positions:
         if self.restored:
             status["restored"] = True
         return status
+
+    def for_history(self) -> Json:
+        return {**self.write(), **({"beganAt": sorted(self.began_at.items())} if self.began_at else {})}
+
+    def add_taken(self, later: "Positions") -> None:
+        """Adds what a later reader of the same stream has dealt with."""
+        for partition, done in later.done.items():
+            for first, last in done.within(later.began_at.get(partition, 0), 2**63):
+                self.add(partition, first, last)
 
     @property
     def digest(self) -> str:

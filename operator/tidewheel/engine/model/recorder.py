@@ -1,6 +1,6 @@
 """The one owner of a Job's record and runs. Every change goes through it, and it knows which have been stored."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from tidewheel.api import labels
 from tidewheel.api.history import LISTED_FOR, LoggedRun
@@ -8,13 +8,24 @@ from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import Reason
 from tidewheel.engine.model.history import AppliedSchedule, Contents
 from tidewheel.engine.runtime.waiters import Waiters
-from tidewheel.periods.clock import EARLIEST, LATEST
+from tidewheel.periods.clock import DAY, EARLIEST, LATEST
 from tidewheel.periods.history import NO_FACTS, CalendarLookup, Detail, PeriodFacts
 from tidewheel.periods.record import Outcome, Record, Segment
-from tidewheel.periods.timetable import Timetable
+from tidewheel.periods.timetable import PeriodClass, Timetable
 
 _TROUBLE = frozenset({Outcome.FAILED, Outcome.UNKNOWN})
 _BACKFILLS_KEPT = 100
+
+
+class _Gap(NamedTuple):
+    """What is recorded for the periods of a time in which a history was not in use."""
+
+    outcome: Outcome
+    facts: PeriodFacts
+
+
+_ABSENT = _Gap(Outcome.MISSED, PeriodFacts(detail=Detail.JOB_ABSENT))
+_RESTORED = _Gap(Outcome.UNKNOWN, PeriodFacts(detail=Detail.RESTORED))
 
 
 class Recorder:
@@ -157,36 +168,58 @@ class Recorder:
     def is_restored_backfill(self, name: str) -> bool:
         return bool(self.contents.restored_backfills) and labels.digest(name) in self.contents.restored_backfills
 
-    def record_gap(self, until: int, outcome: Outcome, detail: Detail, now: float) -> None:
-        """Gives this outcome to the periods that are pending, and to all up to `until` that are not on record."""
-        first = _fill_gap(self.record, until, outcome, detail)
-        self.version += 1
-        if first is not None:
-            self._note_gap(first, now)
+    def record_absence(self, until: int, now: float) -> None:
+        """The Job has been away for too long to catch up."""
+        self._note_gap(_fill_gap(self.record, until, _ABSENT), now)
+
+    def record_restore(self, until: int, now: float) -> None:
+        """This history is a copy, so whatever was unfinished in it, or due by `until`, may have run elsewhere."""
+        self._note_gap(_fill_restored(self.contents, until), now)
+        self._note_restored(self.contents, until)
+
+    def record_moved(self, plan_time: int, own: Timetable, now: float, *, suspended: bool) -> None:
+        """An edit has moved a period to a time that has passed."""
+        if plan_time <= (self.contents.restored_through or EARLIEST):
+            self.set_outcome(plan_time, Outcome.UNKNOWN, own, _RESTORED.facts)  # the edit may be older than the restore
+            self._note_gap(plan_time, now)
+        else:
+            self.set_outcome(plan_time, Outcome.MISSED if suspended else Outcome.PENDING, own)
 
     def merge_earlier(self, other: Contents, most_runs: int, now: float) -> None:
         """Takes in the history of the same Job from before a restore, or of the Job that it replaces."""
         record, theirs, contents = self.record, other.record, self.contents
-        if other.restored_at is not None:
-            first = _fill_gap(theirs, record.created, Outcome.UNKNOWN, Detail.RESTORED)
-            self.update(restored_backfills=tuple({*contents.restored_backfills, *other.backfills}))
-        elif theirs.through < record.created:
-            first = _fill_gap(theirs, record.created, Outcome.MISSED, Detail.JOB_ABSENT)
+        gap_from, began = theirs.through + 1, record.created
+        gap = _ABSENT if other.restored_at is None else _RESTORED
+        if gap is _RESTORED:
+            first = _fill_restored(other, began)
+            self._note_restored(other, began)
         else:
-            first = None
-        if first is not None and first <= record.created:
-            self._note_gap(first, now)
-        record.add_missing(
-            [*theirs.stored(EARLIEST, record.created), *theirs.stored(record.through + 1, theirs.through)]
-        )
-        record.created, record.through = min(record.created, theirs.created), max(record.through, theirs.through)
+            first = _fill_gap(theirs, began, gap) if gap_from <= began else None
+        _take_outcomes(record, theirs)
+        record.created, record.through = min(began, theirs.created), max(record.through, theirs.through)
+        # Today's schedule may have had a date in the gap, on which theirs had not come to its time yet.
+        if record.timetable and record.timetable.period_class >= PeriodClass.DAY and gap_from <= began:
+            first = gap_from if record.fill(gap_from, began, *gap) and first is None else first
+        self._note_gap(first, now)
         contents.runs.merge(other.runs, most_runs)
-        self.update(previous_names=tuple(dict.fromkeys((*contents.previous_names, *other.previous_names))))
+        self.update(
+            previous_names=tuple(dict.fromkeys((*contents.previous_names, *other.previous_names))),
+            restored_backfills=tuple(sorted({*contents.restored_backfills, *other.restored_backfills})),
+        )
         self._note_trouble(other.troubled_at or 0)
-        self.version += 1
 
-    def _note_gap(self, first: int, now: float) -> None:
+    def _note_restored(self, copy: Contents, until: int) -> None:
         contents = self.contents
+        self.update(
+            restored_backfills=tuple(sorted({*contents.restored_backfills, *copy.backfills})),
+            restored_through=max(until, contents.restored_through or until),
+        )
+
+    def _note_gap(self, first: int | None, now: float) -> None:
+        contents = self.contents
+        self.version += 1
+        if first is None:
+            return
         is_still_listed = contents.gap_from is not None and now - (contents.gap_recorded_at or 0) < LISTED_FOR
         self.update(
             gap_from=min(first, contents.gap_from or first) if is_still_listed else first, gap_recorded_at=int(now)
@@ -201,14 +234,59 @@ class Recorder:
         self.wake_waiters(first, last)
 
 
-def _fill_gap(record: Record, until: int, outcome: Outcome, detail: Detail) -> int | None:
-    """Returns the first period that it changed."""
-    facts, pending = PeriodFacts(detail=detail), next(record.spans_with(Outcome.PENDING), None)
-    first = record.after(record.through)
+def _fill_restored(copy: Contents, until: int) -> int | None:
+    record = copy.record
+    changed = [_fill_gap(record, until, _RESTORED)]
+    for plan_time, run in (map(int, entry.split()) for entry in copy.reruns):
+        if (period := record.at(plan_time, extended=True)) and period.facts.runs < run:
+            record.put(plan_time, Outcome.UNKNOWN, period.timetable, PeriodFacts(run, Detail.RESTORED))
+            changed.append(plan_time)
+    return min(filter(None, changed), default=None)
+
+
+def _fill_gap(record: Record, until: int, gap: _Gap) -> int | None:
+    """Gives the gap's outcome to the unfinished periods that were due by `until`. Returns the first of them."""
     # One that fell due ahead of its plan time is not missed before that time, though it may have run.
-    record.replace(EARLIEST, until if outcome is Outcome.MISSED else LATEST, Outcome.PENDING, outcome, facts)
-    if pending and outcome is Outcome.MISSED and pending.first > until:
-        pending = None
-    filled = record.fill(record.through + 1, until, outcome, facts)
-    record.through = max(record.through, until) if filled or record.created != record.through else record.through
-    return pending.first if pending else first if filled else None
+    last = max(_last_due(record, until), record.through) if gap is _RESTORED else until
+    if record.fill(record.through + 1, last, Outcome.PENDING) or record.created != record.through:
+        record.through = max(record.through, last)
+    to_come = _due_after(record, until)
+    for period in to_come:
+        record.remove(period.first)
+    first = next((span.first for span in record.spans_with(Outcome.PENDING) if span.first <= last), None)
+    record.replace(EARLIEST, last, Outcome.PENDING, *gap)
+    for period in to_come:
+        record.overwrite([period])
+    return first
+
+
+def _last_due(record: Record, until: int) -> int:
+    """The time through which periods are due at `until`. A calendar may have moved later ones ahead."""
+    last = max(until, record.through)
+    while record.timetable and (following := record.after(last)) and record.timetable.due(following) <= until:
+        last = following
+    return last
+
+
+def _due_after(record: Record, until: int) -> list[Segment]:
+    """The pending periods up to `until` that a calendar has moved to a later day."""
+    found = []
+    plan_time = record.before(until + 1)
+    while plan_time is not None and (period := record.at(plan_time)) and period.timetable.moves_periods:
+        due = period.timetable.due(plan_time)
+        if max(due, plan_time) < until - DAY:
+            break
+        if due > until and period.outcome is Outcome.PENDING:
+            found.append(period)
+        plan_time = record.before(plan_time)
+    return found
+
+
+def _take_outcomes(record: Record, theirs: Record) -> None:
+    """Ours stand, except where nothing has come of a period here and it has ended there."""
+    record.add_missing([*theirs.stored(EARLIEST, record.created), *theirs.stored(record.through + 1, theirs.through)])
+    for span in theirs.stored(record.created + 1, LATEST):
+        for plan_time in span.periods() if span.outcome is not Outcome.PENDING else ():
+            ours = record.at(plan_time)
+            if ours.outcome in (Outcome.PENDING, Outcome.MISSED) if ours else plan_time <= record.through:
+                record.put(plan_time, span.outcome, span.timetable, span.facts)

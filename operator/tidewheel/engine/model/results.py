@@ -4,8 +4,8 @@ from tidewheel.api.status import InstanceStatus
 from tidewheel.engine.model.instance import Instance, ObservedStatus
 from tidewheel.engine.model.run_log import logged_run
 from tidewheel.periods.clock import EARLIEST, LATEST
-from tidewheel.periods.history import PeriodFacts
-from tidewheel.periods.record import Outcome
+from tidewheel.periods.history import Detail, PeriodFacts
+from tidewheel.periods.record import Outcome, Segment
 from tidewheel.periods.timetable import Timetable
 
 
@@ -17,7 +17,8 @@ def record_result(instance: Instance, status: InstanceStatus | None = None) -> b
     period = job.record.at(instance.plan_time, extended=True) if own else None
     last_run = period.facts.runs if period else 0
     # An instance that ran nothing only shows the record, and a copy may be older than the record.
-    is_news = not observed.not_run and not (observed.is_foreign and observed.run < last_run)
+    is_known = period is not None and has_result_of(period, observed.run) and observed.detail is not Detail.FORCED
+    is_news = not observed.not_run and not (observed.is_foreign and (observed.run < last_run or is_known))
     # What is pending in a restored history becomes Unknown, once a Job takes that up.
     is_pending = period is not None and period.outcome is Outcome.PENDING and recorder.contents.restored_at is None
     changed = False
@@ -37,6 +38,11 @@ def record_result(instance: Instance, status: InstanceStatus | None = None) -> b
         recorder.log_run(run, job.runs_kept)
     instance.recorded_in = recorder.version
     return changed
+
+
+def has_result_of(period: Segment, run: int) -> bool:
+    """Whether the record tells how this run, or a later one, has ended."""
+    return period.facts.runs >= run and period.outcome not in (Outcome.PENDING, Outcome.UNKNOWN)
 
 
 def record_paused_run(instance: Instance) -> None:

@@ -74,7 +74,8 @@ def _begin_stream(state: State, job: Job, stream: StreamState, result: PollResul
     stream.positions = Positions(old.stream, result.stream_id)
     stream.pending, stream.created, stream.fetched, stream.maybe_suspended = {}, set(), {}, {}
     for partition, extent in result.extents.items():
-        stream.positions.add(partition, -1, (extent.end if old.stream_id is None else extent.earliest) - 1)
+        first = stream.positions.began_at[partition] = extent.end if old.stream_id is None else extent.earliest
+        stream.positions.add(partition, -1, first - 1)
     for instance in job.instances:
         index_in_stream(instance)
     _take_result(stream, PollResult(result.stream_id, result.extents, [], {}), {}, 0, skipping)

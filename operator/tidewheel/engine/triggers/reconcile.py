@@ -3,6 +3,8 @@
 An offset is done once its instance has a stored status, and that instance stays until the Job's status says so.
 """
 
+from copy import deepcopy
+
 from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.api.values import format_time
@@ -22,15 +24,16 @@ from tidewheel.ports.requests import Priority, Request
 def apply_stored_positions(state: State, job: Job) -> None:
     """For a history that has just been loaded. From here on the positions are in `job.stream`."""
     stored = job.recorder.contents.stream
-    _replace_stream(state, job, StreamState(Positions.read(stored), Positions.read(stored)) if stored else None)
+    _replace_stream(state, job, StreamState(stored, deepcopy(stored)) if stored else None)
     job.recorder.contents.stream = None
 
 
-def hold_restored_stream(job: Job) -> None:
-    if job.stream:
-        job.stream.positions.restored = True
-    if stored := job.recorder.contents.stream:
-        stored["restored"] = True
+def merge_positions(job: Job, earlier: Positions) -> None:
+    """For a history that has come late. Without it, the Job has passed over every message from before its start."""
+    stream = job.stream or StreamState(Positions(earlier.stream), Positions())
+    if stream.positions.stream == earlier.stream and stream.positions.stream_id in (None, earlier.stream_id):
+        earlier.add_taken(stream.positions)
+        job.stream = StreamState(earlier, stream.stored, stream.polling)
 
 
 def _replace_stream(state: State, job: Job, stream: StreamState | None) -> None:
