@@ -8,12 +8,13 @@ from collections.abc import Callable, Sequence
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import Reason
+from tidewheel.api.selectors import Labels, matcher
 from tidewheel.api.status import Condition, internal_error
 from tidewheel.api.values import parse_time
 from tidewheel.operations.blockers import Explainer
 from tidewheel.operations.chain import ChainLink, Explanation
 from tidewheel.operations.cluster import Cluster, ObjectReader
-from tidewheel.operations.label_selectors import Labels, instance_labels, job_labels, matcher
+from tidewheel.operations.label_selectors import instance_labels, job_labels
 from tidewheel.operations.object_fields import (
     OVERDUE,
     is_finished,

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from tidewheel.api.base import Json
+from tidewheel.api.selectors import matcher
 from tidewheel.ports.requests import OUR_RESOURCES, Key, Request, Resource, Response, Verb
 from tidewheel.simulator import ownership, patches
 from tidewheel.simulator.clock import Clock
@@ -75,11 +76,8 @@ class Server:
 
 
 def is_selected(body: Json, query: dict[str, str]) -> bool:
-    marks = body["metadata"].get("labels", {})
-    for term in filter(None, query.get("labelSelector", "").split(",")):
-        label, equals, value = term.partition("=")
-        if label not in marks or (equals and marks[label] != value):
-            return False
+    if not matcher(query.get("labelSelector") or None)(body["metadata"].get("labels", {})):
+        return False
     for term in filter(None, query.get("fieldSelector", "").split(",")):
         path, _, value = term.partition("=")
         field: Any = body

@@ -23,7 +23,7 @@ def test_selectors_read_as_in_kubectl(selector, names):
     assert "".join(job["metadata"]["name"] for job in select(JOBS, (), selector, None)) == names
 
 
-@pytest.mark.parametrize("selector", ["", "team=sales,", "team in sales", "team=a b"])
+@pytest.mark.parametrize("selector", ["", "team=sales,", "team in sales", "team=a b", "-team", "!/"])
 def test_a_bad_selector_never_matches_everything(selector):
     with pytest.raises(Invalid, match="cannot read"):
         select(JOBS, (), selector, None)

@@ -1,7 +1,8 @@
 import pytest
 
 from tidewheel.api.base import Invalid
-from tidewheel.operations.label_selectors import instance_labels, matcher
+from tidewheel.api.selectors import matcher
+from tidewheel.operations.label_selectors import instance_labels
 
 LABELS = {"team": "sales", "example.com/tier": "1", "empty": ""}
 

@@ -7,10 +7,11 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from tidewheel.api.base import Json
+from tidewheel.api.selectors import matcher
 from tidewheel.operations.attention import attention
 from tidewheel.operations.cluster import ObjectReader
 from tidewheel.operations.job_loading import load
-from tidewheel.operations.label_selectors import job_labels, matcher
+from tidewheel.operations.label_selectors import job_labels
 from tidewheel.operations.object_fields import key_of
 from tidewheel.operations.views.period_counts import PeriodCounts, summary
 from tidewheel.periods.clock import HOUR, local_date, local_day
