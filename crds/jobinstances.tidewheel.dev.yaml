@@ -528,6 +528,9 @@ spec:
                     batchJob:
                       description: The batch/v1 Job of the latest attempt.
                       type: string
+                    taskGroup:
+                      description: The task group whose slot it holds or waits for.
+                      type: string
                     startedAt:
                       description: When the latest attempt was submitted.
                       type: string

@@ -144,6 +144,8 @@ class NodeStatus(TypedDict, total=False):
     """The number of the latest attempt."""
     batchJob: str
     """The batch/v1 Job of the latest attempt."""
+    taskGroup: str
+    """The task group whose slot it holds or waits for."""
     startedAt: str
     """When the latest attempt was submitted."""
     finishedAt: str

@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from tests.simulation.builders import backfill, daily, instance, job, manifest
 from tests.unit.operations.builders import snapshot_of
 from tidewheel.operations.backfills import parse_spec, preview
@@ -54,6 +56,39 @@ def test_the_queue_page_lists_nodes_in_the_order_in_which_they_start():
     assert shown == [(pod.instance, pod.node) for pod in world.executions[already_run:]]
     assert len(shown) == 9 and shown[1] == ("old-20270101-0100", "main")
     assert [entry["backfill"] for entry in group["waiters"]] == [None] * 8 + ["later"]
+
+
+@pytest.mark.parametrize(("before", "after"), [("db", "other"), ("db", None), (None, "other")])
+def test_the_queue_page_keeps_a_started_run_in_its_group_after_an_edit(before, after):
+    def load(group):
+        return job(
+            "load", nodes=[{"name": name, "after": []} for name in "ab"], **({"taskGroup": group} if group else {})
+        )
+
+    world = World()
+    world.workloads.fate = lambda _: Fate(seconds=600)
+    world.apply(manifest("TaskGroup", "db", limit=1), manifest("TaskGroup", "other", limit=1))
+    world.apply(load(before), instance("once", "load"))
+    world.run("1m")
+    world.apply(load(after))
+    world.run("1m")
+
+    groups = asyncio.run(queues(snapshot_of(world), "default"))["groups"]
+    shown = {group["name"]: (group["running"], group["queued"]) for group in groups}
+    assert shown == {"db": (1, 1) if before else (0, 0), "other": (0, 0)}
+    assert shown == {name: (world.status("tg", name)["running"], world.status("tg", name)["queued"]) for name in shown}
+
+
+def test_the_queue_page_shows_who_holds_a_slot_of_a_deleted_group():
+    world = World()
+    world.workloads.fate = lambda _: Fate(seconds=600)
+    world.apply(manifest("TaskGroup", "db", limit=1), job("load", taskGroup="db"), instance("once", "load"))
+    world.run("1m")
+    world.delete("tg", "db")
+    world.run("1m")
+
+    (group,) = asyncio.run(queues(snapshot_of(world), "default"))["groups"]
+    assert (group["name"], group["limit"], group["running"]) == ("db", None, 1)
 
 
 def test_a_preview_with_downstream_covers_what_the_backfill_then_runs():

@@ -8,6 +8,7 @@ from tidewheel.api.reasons import Cause, Reason
 from tidewheel.api.status import Failure, NodeStatus
 from tidewheel.api.values import format_time, one_line, parse_duration
 from tidewheel.engine.model.attempt import Attempt
+from tidewheel.engine.model.task_group import TaskGroup
 from tidewheel.engine.model.workloads import AttemptResult
 
 _FAILURES_KEPT = 3
@@ -24,7 +25,12 @@ def starting_node(before: NodeStatus, attempt: Attempt, time: str) -> NodeStatus
         node["parametersDigest"] = attempt.parameters_digest
     if "failures" in before:
         node["failures"] = before["failures"]
-    return node
+    return with_task_group(node, attempt.group)
+
+
+def with_task_group(node: NodeStatus, group: TaskGroup | None) -> NodeStatus:
+    """A run's definition is pinned, so the Job's spec cannot tell a reader which group this is."""
+    return {**node, "taskGroup": group.key[1]} if group else node
 
 
 def queued_node(node: NodeStatus, cause: Cause) -> NodeStatus:
@@ -35,6 +41,7 @@ def ended_node(node: NodeStatus, now: float, phase: NodePhase, reason: str, mess
     ended: NodeStatus = {**node, "phase": phase, "reason": reason, "finishedAt": format_time(now)}
     ended.pop("stopping", None)
     ended.pop("retryAt", None)
+    ended.pop("taskGroup", None)
     ended.pop("message", None)
     if message:
         ended["message"] = one_line(message, 400)

@@ -7,7 +7,14 @@ from tidewheel.api.values import format_time, parse_time
 from tidewheel.engine.attempts.tracking import add_attempt, attempt_name, stop_attempt
 from tidewheel.engine.gates.task_group import check_task_group
 from tidewheel.engine.instances.launch import launch_attempt, when_holds
-from tidewheel.engine.instances.node_status import ended_node, failed_node, queued_node, starting_node, succeeded_node
+from tidewheel.engine.instances.node_status import (
+    ended_node,
+    failed_node,
+    queued_node,
+    starting_node,
+    succeeded_node,
+    with_task_group,
+)
 from tidewheel.engine.instances.steering import nodes_to_skip
 from tidewheel.engine.model.attempt import Attempt
 from tidewheel.engine.model.definition import Definition, Step
@@ -96,7 +103,7 @@ def _begin_node(
             return ended_node(node, now, NodePhase.SKIPPED, Reason.MODE)
         group = state.group((instance.key[0], step.task_group)) if step.task_group else None
         if group and (cause := check_task_group(instance, step, group)):
-            return queued_node(node, cause)
+            return with_task_group(queued_node(node, cause), group)
         attempt = launch_attempt(state, instance, definition, step, node.get("attempt", 0) + 1)
     except ExpressionError as error:
         return ended_node(node, now, NodePhase.FAILED, Reason.EXPRESSION_ERROR, str(error))
@@ -132,6 +139,7 @@ def _follow_attempt(state: State, instance: Instance, active: ActiveRun, step: S
             stop_attempt(state, attempt)
         return node
     node = {**node, "phase": NodePhase.RUNNING if attempt.was_submitted else node["phase"]}
+    node = with_task_group(node, attempt.group)  # the status of an earlier version lacks it
     node.pop("reason", None)
     node.pop("message", None)
     timeout = _check_time_limits(instance, step, attempt, now)

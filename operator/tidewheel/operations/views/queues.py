@@ -33,7 +33,7 @@ async def queues(reader: ObjectReader, namespace: str) -> Json:
         place
         for instance in await reader.list_objects(INSTANCES, namespace)
         if not is_finished(instance)
-        for place in _places(instance, jobs.get(job_key(instance), {}).get("spec", {}))
+        for place in _places(instance)
     ]
     instances = await _load_instances(reader, [place.instance for place in places], jobs)
     places.sort(key=lambda place: _queue_position(instances[key_of(place.instance)], place.node))
@@ -49,18 +49,18 @@ async def queues(reader: ObjectReader, namespace: str) -> Json:
             "backfill": loaded.claim.name if loaded.claim and loaded.is_backfilled else None,
         }
         (holding if status["phase"] in UNDER_WAY else queued)[entry["namespace"], group].append(entry)
-    return {"groups": [_group(key, groups.get(key), holding[key], queued[key]) for key in sorted({*groups, *queued})]}
+    keys = sorted({*groups, *holding, *queued})
+    return {"groups": [_group(key, groups.get(key), holding[key], queued[key]) for key in keys]}
 
 
-def _places(instance: Json, job: Json) -> Iterator[_Place]:
+def _places(instance: Json) -> Iterator[_Place]:
     status = instance["status"]
     if not has_started(status):
         if status.get("blockedBy", {}).get("kind") == TASK_GROUPS.kind:
             yield _Place(instance, status["blockedBy"]["name"], None, {"phase": NodePhase.QUEUED})
         return
-    own = {node["name"]: node.get("taskGroup") for node in job.get("nodes", ())}
     for name, node in status.get("nodes", {}).items():
-        group = own.get(name) or job.get("taskGroup")
+        group = node.get("taskGroup")
         if group and (node["phase"] in UNDER_WAY or node.get("reason") == Reason.TASK_GROUP):
             yield _Place(instance, group, name, node)
 
