@@ -209,6 +209,9 @@ spec:
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
+              internalError:
+                description: The operator keeps failing on this object. The `Ready` condition has the cause.
+                type: boolean
               phase:
                 description: Pending, Running, Suspended, Succeeded, Failed, Canceled or NothingToRun.
                 type: string

@@ -952,6 +952,9 @@ spec:
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
+              internalError:
+                description: The operator keeps failing on this object. The `Ready` condition has the cause.
+                type: boolean
               schedule:
                 description: The schedule in words.
                 type: string

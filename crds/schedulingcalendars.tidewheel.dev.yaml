@@ -164,4 +164,7 @@ spec:
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
+              internalError:
+                description: The operator keeps failing on this object. The `Ready` condition has the cause.
+                type: boolean
             type: object

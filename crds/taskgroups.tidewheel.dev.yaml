@@ -115,6 +115,9 @@ spec:
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
+              internalError:
+                description: The operator keeps failing on this object. The `Ready` condition has the cause.
+                type: boolean
               running:
                 description: Nodes that hold a slot.
                 type: integer

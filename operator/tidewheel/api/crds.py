@@ -9,7 +9,7 @@ from pydantic_core import core_schema
 from typing_extensions import is_typeddict
 
 from tidewheel.api.base import Check, Json
-from tidewheel.api.kinds import Kind
+from tidewheel.api.kinds import INSTANCE, Kind
 from tidewheel.api.labels import GROUP, MAX_NAME, VERSION
 from tidewheel.api.patterns import WORDING
 
@@ -33,8 +33,11 @@ def crd(kind: Kind) -> Json:
         ],
         "schema": {"openAPIV3Schema": _root_schema(kind)},
     }
-    if selectable := [{"jsonPath": column.path} for column in kind.columns if column.path in _SELECTABLE]:
-        version["selectableFields"] = selectable
+    selectable = [column.path for column in kind.columns if column.path in _SELECTABLE]
+    if kind is INSTANCE:
+        selectable.append(".status.internalError")
+    if selectable:
+        version["selectableFields"] = [{"jsonPath": path} for path in selectable]
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",

@@ -35,6 +35,8 @@ class Status(TypedDict, total=False):
     """The generation of the spec that this status answers."""
     conditions: list[Condition]
     """The standard conditions."""
+    internalError: bool
+    """The operator keeps failing on this object. The `Ready` condition has the cause."""
 
 
 @_documented

@@ -47,7 +47,7 @@ async def read_unsucceeded(cluster: Cluster, namespace: str) -> Snapshot:
 
     jobs, instances, _ = await asyncio.gather(
         cluster.list_objects(JOBS, namespace),
-        cluster.instances_in(namespace, set(Phase) - {Phase.SUCCEEDED}),
+        cluster.unsucceeded_instances(namespace),
         asyncio.gather(*map(optional, (TASK_GROUPS, BACKFILLS, CALENDARS))),
     )
     # A history is stored a moment after its instance, so it may still call one Failed that has succeeded since.

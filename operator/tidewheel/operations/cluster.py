@@ -14,8 +14,20 @@ from tidewheel.api import labels
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import Reason
+from tidewheel.api.status import internal_error
 from tidewheel.kube.client import ApiError, Client, path_of
-from tidewheel.ports.requests import HISTORIES, INSTANCES, Key, Request, Resource, Response, Verb, creation, encode
+from tidewheel.ports.requests import (
+    HISTORIES,
+    INSTANCES,
+    Key,
+    Request,
+    Resource,
+    Response,
+    Verb,
+    creation,
+    encode,
+    key_of,
+)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -127,10 +139,17 @@ class Cluster:
         found = await self._instances(namespace, [f"status.phase!={phase}" for phase in Phase if phase not in phases])
         return [body for body in found if body["status"]["phase"] in phases]
 
-    async def _instances(self, namespace: str, fields: list[str]) -> list[Json]:
-        """May return more than `fields` selects, since Kubernetes 1.30 cannot select custom resources by field."""
+    async def unsucceeded_instances(self, namespace: str) -> list[Json]:
+        """With the succeeded ones that the operator keeps failing on."""
+        found = await self._instances(namespace, [f"status.phase!={Phase.SUCCEEDED}"], ["status.internalError=true"])
+        return [body for body in found if body["status"]["phase"] != Phase.SUCCEEDED or internal_error(body["status"])]
+
+    async def _instances(self, namespace: str, *selectors: list[str]) -> list[Json]:
+        """Those that any of the selectors takes, and maybe more: Kubernetes 1.30 cannot select them by field."""
+        queries = ({"fieldSelector": ",".join(fields)} for fields in selectors)
         try:
-            return await self.list_objects(INSTANCES, namespace, {"fieldSelector": ",".join(fields)})
+            lists = await asyncio.gather(*(self.list_objects(INSTANCES, namespace, query) for query in queries))
+            return list({key_of(body): body for found in lists for body in found}.values())
         except ApiError as error:
             if error.code != 400:
                 raise

@@ -81,8 +81,8 @@ def is_selected(body: Json, query: dict[str, str]) -> bool:
     for term in filter(None, query.get("fieldSelector", "").split(",")):
         path, _, value = term.partition("=")
         field: Any = body
-        for name in path.split("."):
-            field = field[name]
-        if field != value:
+        for name in path.removesuffix("!").split("."):
+            field = field.get(name, {})
+        if (("true" if field is True else field) == value) == path.endswith("!"):
             return False
     return True

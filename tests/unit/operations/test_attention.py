@@ -1,16 +1,23 @@
 """An object that the operator keeps failing on needs a person, whatever its phase says."""
 
 import asyncio
+from copy import deepcopy
 
 import pytest
 
+from tests.simulation import builders
+from tests.simulation.test_failing_objects import failing
 from tests.unit.operations.builders import blocker, body, instance, job, snapshot
 from tidewheel.api.base import Invalid
 from tidewheel.api.documents import dump_yaml
-from tidewheel.operations.attention import attention
+from tidewheel.engine.model.stages import Stage
+from tidewheel.operations.attention import attention, read_unsucceeded
 from tidewheel.operations.backfills import progress
 from tidewheel.operations.blockers import explain
-from tidewheel.ports.requests import BACKFILLS
+from tidewheel.operations.cluster import Cluster
+from tidewheel.ports.requests import BACKFILLS, INSTANCES
+from tidewheel.simulator.server import is_selected
+from tidewheel.simulator.world import World
 
 MESSAGE = "the operator keeps failing on this object (KeyError: 'x'); see its log"
 FAILING = [
@@ -34,6 +41,34 @@ def failing_backfill():
 def test_an_instance_is_listed_in_any_phase(phase):
     objects = snapshot(instance("x", phase, conditions=FAILING))
     assert listed(objects) == [("NotReady", "JobInstance", "x", MESSAGE)]
+
+
+class SimulatedClient:
+    def __init__(self, world):
+        self.world = world
+
+    async def pages(self, resource, namespace, query, only_metadata):
+        yield [deepcopy(each) for each in self.world.store.objects[resource].values() if is_selected(each, query or {})]
+
+
+def test_status_reads_a_succeeded_instance_only_while_the_operator_fails_on_it(monkeypatch):
+    def read():
+        objects = asyncio.run(read_unsucceeded(Cluster(SimulatedClient(world)), "default"))
+        instances = asyncio.run(objects.list_objects(INSTANCES, "default"))
+        items = asyncio.run(attention(objects, "default", None, ()))["items"]
+        return len(instances), [(each["problem"], each["name"]) for each in items]
+
+    world = World(monitor=builders.Lenient())
+    world.apply(builders.job("load"), builders.instance("bad", "load"), builders.instance("good", "load"))
+    world.run("5m")
+    with monkeypatch.context() as patch:
+        failing(Stage.INSTANCE_INDEX)(patch)
+        world.restart()
+        world.run("1m")
+        assert world.status("ji", "bad")["phase"] == "Succeeded"
+        assert read() == (1, [("NotReady", "bad")])
+    world.run("1m")
+    assert read() == (0, [])
 
 
 def test_a_chain_ends_at_such_an_instance_and_not_at_its_old_blocker():

@@ -18,13 +18,14 @@ class Kubernetes130:
     async def pages(self, resource, namespace, query, only_metadata):
         if query:
             raise ApiError(Response(400, {"message": "field label not supported"}))
-        yield [instance("x", "Failed"), instance("y", "Running", job="b")]
+        yield [instance("x", "Failed"), instance("y", "Running", job="b"), instance("z", "Succeeded")]
 
 
 def test_instances_are_chosen_here_where_the_server_cannot_select_by_field():
     cluster = Cluster(Kubernetes130())
     assert [body["metadata"]["name"] for body in asyncio.run(cluster.instances_in("sales", ["Failed"]))] == ["x"]
     assert [body["metadata"]["name"] for body in asyncio.run(cluster.instances_of(("sales", "b")))] == ["y"]
+    assert [body["metadata"]["name"] for body in asyncio.run(cluster.unsucceeded_instances("sales"))] == ["x", "y"]
 
 
 def test_missing_crds_are_not_taken_for_a_missing_object():

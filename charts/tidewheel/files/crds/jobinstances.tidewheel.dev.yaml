@@ -272,6 +272,9 @@ spec:
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
+              internalError:
+                description: The operator keeps failing on this object. The `Ready` condition has the cause.
+                type: boolean
               run:
                 description: The number of the run.
                 type: integer
@@ -621,3 +624,4 @@ spec:
     selectableFields:
     - jsonPath: .status.phase
     - jsonPath: .spec.job
+    - jsonPath: .status.internalError

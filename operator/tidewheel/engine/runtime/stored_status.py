@@ -41,7 +41,7 @@ class StoredStatus:
         self, resource: Resource, key: Key, meta: Meta, status: Any, on_stored: Callable[[], None] | None = None
     ) -> Request | None:
         """The request that stores `status`, if it differs. `on_stored` is called once it is known to be stored."""
-        text = encode(_with_failure(status, self.failure) if self.failure else status)
+        text = encode(_with_failure(status, self.failure) if self.failure else _without_failure(status))
         if text in (self._text(), self._last_sent):
             if on_stored:
                 on_stored()
@@ -72,4 +72,12 @@ def _with_failure(status: Json, failure: list[Condition]) -> Json:
     replaced = {condition["type"] for condition in failure}
     kept = [condition for condition in status.get("conditions", ()) if condition["type"] not in replaced]
     shown = {"message": failure[0]["message"]} if "message" in status and "finishedAt" not in status else {}
-    return {**status, **shown, "conditions": [*kept, *failure]}
+    # A list can select by a plain field, and not by a condition.
+    return {**status, **shown, "conditions": [*kept, *failure], "internalError": True}
+
+
+def _without_failure(status: Json) -> Json:
+    """A status that was built on the stored one may still have the mark."""
+    if "internalError" not in status:
+        return status
+    return {name: value for name, value in status.items() if name != "internalError"}
