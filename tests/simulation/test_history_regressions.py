@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.simulation.builders import backfill, daily, job, ran
-from tidewheel.ports.requests import key_of
+from tests.simulation.builders import backfill, daily, instance, job, manifest, ran
+from tidewheel.ports.requests import Verb, key_of
+from tidewheel.simulator.replica import Mishap
 from tidewheel.simulator.workloads import Fate
 from tidewheel.simulator.world import KINDS, World
 
@@ -104,3 +105,47 @@ def test_a_paused_period_whose_rerun_waits_when_its_job_is_deleted_does_not_run_
     world.run("10m")
     assert ran(world) == ["load-20270104-0200/1/main/1"]
     assert [span["outcome"] for span in world.status("twjob", "load")["history"]] == ["Canceled"]
+
+
+def test_a_rerun_that_ends_like_the_last_run_before_that_is_stored_is_not_run_again():
+    world = World()
+    world.apply(job("load", mode="DryRun"), instance("once", "load"))
+    world.run("1m")
+    world.network.mishap = lambda request: Mishap.SERVER_ERROR if request.verb is Verb.PATCH_STATUS else None
+    world.patch("ji", "once", rerun=True)
+    world.run("10s")
+    assert world.status("ji", "once")["run"] == 1
+    world.patch("ji", "once", rerunNote="again")  # any edit makes the operator look at it again
+    world.run("10s")
+    world.network.mishap = lambda _request: None
+    world.run("5m")
+    assert (world.get("ji", "once")["spec"]["run"], world.status("ji", "once")["run"]) == (2, 2)
+
+
+def test_a_period_that_fell_due_early_is_not_missed_by_a_deletion_that_ends_before_its_plan_time():
+    world = World("2027-01-08T00:00:00Z")  # a Friday, on which the weekend's periods fall due too
+    load = job("load", daily("02:00"), calendar={"name": "office", "nonWorkdays": "PreviousWorkday"})
+    world.apply(
+        manifest("SchedulingCalendar", "office"), {**load, "spec": {**load["spec"], "requireConfirmation": True}}
+    )
+    world.run("3h")
+    world.delete("twjob", "load")
+    world.run("2h")
+    world.apply(load)
+    world.run("1h")
+    assert [span["outcome"] for span in world.status("twjob", "load")["history"]] == ["Missed", "Succeeded"]
+    assert ran(world) == ["load-20270109-0200/1/main/1", "load-20270110-0200/1/main/1"]
+
+
+def test_an_instance_status_that_is_written_over_before_its_write_is_answered_is_sent_again():
+    world = World()
+    world.network.delay = lambda: 1  # the watch is quicker, so it reports both writes before the answer comes
+    world.apply(job("load", requireConfirmation=True))
+    world.run("1m")
+    world.create(instance("once", "load"))
+    default = world.get("ji", "once")
+    while world.status("ji", "once")["phase"] != "WaitingConfirmation":
+        world.run(0.1)
+    restore_status(world, "ji", default)
+    world.run("1m")
+    assert world.status("ji", "once")["phase"] == "WaitingConfirmation"
