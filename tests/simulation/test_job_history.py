@@ -10,7 +10,7 @@ from tests.simulation.backups import back_up, new_cluster, restore
 from tests.simulation.builders import HOURLY, backfill, daily, instance, job, manifest, ran
 from tidewheel.api import labels
 from tidewheel.api.values import format_time, parse_time
-from tidewheel.engine.preview.history import last_runs, unresolved_periods
+from tidewheel.engine.preview.history import known_runs, last_runs, unresolved_periods
 from tidewheel.engine.preview.loading import load_objects
 from tidewheel.periods.history import PeriodFacts
 from tidewheel.periods.record import Outcome, Segment
@@ -154,6 +154,24 @@ def test_the_last_hundred_runs_are_kept(outputs):
     world.restart()
     world.run(1)
     assert last_runs(loaded(world)) == runs and len(world.list("jh")) == len(stored)
+
+
+@pytest.mark.parametrize("name", ["load", "long-" * 9 + "name"])
+def test_a_stream_that_always_fails_keeps_its_newest_failures_in_a_small_history(name):
+    world, random, written = World(), Random(0), Counter()
+    world.workloads.fate = lambda pod: Fate(seconds=random.uniform(5, 40), exit_code=1)
+    trigger = {"kafka": {"connection": "events", "topic": "orders"}, "onFailure": "Ignore", "pollInterval": "1m"}
+    world.apply(job(name, trigger=trigger, retention=NONE_KEPT))
+    world.run("1m")
+    world.store.listeners[HISTORIES].append(
+        lambda _, old, new: written.update({len(world.executions): len(encode(new or {}))})
+    )
+    for _ in range(260):
+        world.outside.publish("orders", b"order")
+        world.run(random.uniform(150, 900))
+    kept = [run["instance"] for run in known_runs(loaded(world, name))]
+    assert kept == [pod.instance for pod in world.executions[-200:]]
+    assert sum(len(encode(body)) for body in world.list("jh")) < 15_000 and max(written.values()) < 16_000
 
 
 def test_runs_keep_who_steered_them_and_why():

@@ -5,6 +5,8 @@ from typing import Any
 from typing_extensions import TypedDict
 
 from tidewheel.api.base import Model
+from tidewheel.api.instance import Phase
+from tidewheel.api.reasons import Reason
 from tidewheel.api.values import Name
 
 FORMAT = 1
@@ -20,7 +22,7 @@ class JobHistorySpec(Model):
     periods: str = ""
     """Plan times with their outcomes, packed."""
     runs: str = ""
-    """Runs, packed. `tidewheel history` lists them."""
+    """Runs, packed. `tidewheel history` lists them. In a head, the failures of the last seven days follow."""
     page_of: str | None = None
     """Set on a page, which holds only older periods or runs: the JobHistory that it belongs to."""
     period_pages: list[str] = []
@@ -89,3 +91,8 @@ class LoggedRun(TypedDict, total=False):
     rerunBy: str
     canceledBy: str
     note: str
+
+
+def is_failure(phase: str, reason: str) -> bool:
+    """Whether a run that ended so needs a person. Any other cancellation was asked for."""
+    return phase == Phase.FAILED or reason in (Reason.JOB_DELETED, Reason.EXPIRED)

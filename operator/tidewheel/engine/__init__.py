@@ -15,7 +15,7 @@ from tidewheel.engine.model.links import may_depend, upstream_components, with_d
 from tidewheel.engine.model.monitor import Monitor
 from tidewheel.engine.model.state import EngineSettings, State
 from tidewheel.engine.model.workloads import BatchJob
-from tidewheel.engine.preview.history import last_runs, unresolved_periods
+from tidewheel.engine.preview.history import known_runs, last_runs, unresolved_periods
 from tidewheel.engine.preview.loading import load_job_spec, load_manifests, load_objects
 from tidewheel.engine.preview.plan import (
     UNKNOWN_MODE,
@@ -50,6 +50,7 @@ __all__ = [
     "UpstreamWait",
     "define",
     "dependency_remarks",
+    "known_runs",
     "last_runs",
     "load_job_spec",
     "load_manifests",

@@ -2,7 +2,7 @@
 
 from tidewheel.api.base import Invalid
 from tidewheel.api.reasons import Reason
-from tidewheel.engine import last_runs
+from tidewheel.engine import known_runs
 from tidewheel.operations.chain import ChainLink
 from tidewheel.operations.cluster import ObjectReader
 from tidewheel.operations.periods import link_of, period_named
@@ -19,4 +19,4 @@ async def link_by_name(reader: ObjectReader, key: Key) -> ChainLink:
         job = await job_that_ran(reader, key) if error.reason == Reason.NOT_FOUND else None
         if job is None or not job.exists:
             raise
-    return link_of_run(job, [run for run in last_runs(job) if run["instance"] == key[1]][-1])
+    return link_of_run(job, [run for run in known_runs(job) if run["instance"] == key[1]][-1])

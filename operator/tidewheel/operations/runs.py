@@ -7,7 +7,7 @@ from tidewheel.api.base import Invalid, Json
 from tidewheel.api.history import LoggedRun
 from tidewheel.api.reasons import Reason
 from tidewheel.api.values import format_time, parse_time
-from tidewheel.engine import Job, last_runs
+from tidewheel.engine import Job, known_runs, last_runs
 from tidewheel.operations.cluster import ObjectReader
 from tidewheel.operations.job_loading import load_even_if_deleted, load_job, require_record, zone_of
 from tidewheel.operations.object_fields import job_key
@@ -119,6 +119,6 @@ async def job_that_ran(reader: ObjectReader, key: Key) -> Job | None:
     histories = await reader.histories_of([(namespace, stem) for stem in stems])
     for candidate in sorted(set(map(job_key, histories))):
         job = await load_even_if_deleted(reader, candidate)
-        if job and any(run["instance"] == name for run in last_runs(job)):
+        if job and any(run["instance"] == name for run in known_runs(job)):
             return job
     return None

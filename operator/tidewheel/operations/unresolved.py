@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from tidewheel.api.base import Json
-from tidewheel.api.history import LISTED_FOR, LoggedRun
+from tidewheel.api.history import LISTED_FOR, LoggedRun, is_failure
 from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import Reason
-from tidewheel.engine import Job, last_runs, unresolved_periods
+from tidewheel.engine import Job, known_runs, unresolved_periods
 from tidewheel.operations import remedies
 from tidewheel.operations.chain import ChainLink
 from tidewheel.operations.cluster import ObjectReader
@@ -84,11 +84,10 @@ def _message_links(job: Job, with_instance: Collection[str], now: float) -> Iter
     """Only for a Job with a trigger: an instance that was started by hand is gone because someone deleted it."""
     if job.spec is None or job.spec.trigger is None:
         return
-    for name, run in {run["instance"]: run for run in last_runs(job) if "manual" in run}.items():
-        problem = "Interrupted" if run["reason"] == Reason.JOB_DELETED else run["phase"]
+    for name, run in {run["instance"]: run for run in known_runs(job) if "manual" in run}.items():
         is_recent = run["finishedAt"] >= now - LISTED_FOR
-        if problem in (Phase.FAILED, "Interrupted") and is_recent and name not in with_instance:
-            yield problem, link_of_run(job, run)
+        if is_failure(run["phase"], run["reason"]) and is_recent and name not in with_instance:
+            yield "Interrupted" if run["reason"] == Reason.JOB_DELETED else "Failed", link_of_run(job, run)
 
 
 def link_of_run(job: Job, run: LoggedRun) -> ChainLink:

@@ -20,6 +20,7 @@ from tidewheel.simulator.world import World
 
 FIRST = "load-20270104-0100"
 PRUNED = {"retention": {"failed": 0, "succeeded": 0}}
+ORDERS = {"kafka": {"connection": "events", "topic": "orders"}, "onFailure": "Ignore", "pollInterval": "1h"}
 
 
 @pytest.fixture
@@ -133,8 +134,7 @@ def test_the_periods_since_a_backup_are_one_unknown_range(world, status):
 
 def test_the_pruned_failure_of_a_message_is_listed_and_explained(world):
     fail(world)
-    trigger = {"kafka": {"connection": "events", "topic": "orders"}, "onFailure": "Ignore", "pollInterval": "1h"}
-    world.apply(job("load", trigger=trigger, **PRUNED))
+    world.apply(job("load", trigger=ORDERS, **PRUNED))
     world.run("1m")
     world.outside.publish("orders", b"order")
     world.run("2h")
@@ -143,6 +143,79 @@ def test_the_pruned_failure_of_a_message_is_listed_and_explained(world):
     assert "send its message again" in why(world, name)
     world.run("7d")
     assert listed(world) == []
+
+
+@pytest.mark.parametrize("runs", [0, 3])
+@pytest.mark.parametrize("ending", ["Failed", "Expired"])
+def test_a_failed_message_is_listed_for_seven_days_however_many_runs_follow(world, runs, ending):
+    fail(world)
+    spec = {"trigger": ORDERS, "retention": {**PRUNED["retention"], "runs": runs}, "expireAfter": "10m"}
+    world.apply(job("load", **spec, requireConfirmation=ending == "Expired"))
+    world.run("1m")
+    world.outside.publish("orders", b"bad")
+    while not world.names("ji"):
+        world.run("1s")
+    (name,) = world.names("ji")
+    world.run("1h")
+    fail(world, name)
+    world.apply(job("load", **spec))
+    for _ in range(5):
+        world.outside.publish("orders", b"good")
+    world.restart()
+    world.run("6d")
+    assert world.names("ji") == [] and listed(world) == [("Failed", name, 1)]
+    assert "send its message again" in why(world, name)
+    world.run("1d")
+    assert listed(world) == []
+
+
+def test_a_message_whose_rerun_succeeds_is_not_listed(world):
+    world.workloads.fate = lambda pod: Fate(exit_code=int(pod.run == 1))
+    world.apply(job("load", trigger=ORDERS, retention={"succeeded": 0, "runs": 0}))
+    world.run("1m")
+    world.outside.publish("orders", b"order")
+    world.run("2h")
+    world.patch("ji", world.executions[0].instance, rerun=True)
+    world.run("1h")
+    assert world.names("ji") == [] and listed(world) == []
+
+
+def test_a_failed_start_by_hand_is_listed_until_its_instance_is_deleted(world):
+    fail(world, "once")
+    world.apply(job("load", daily("1:00"), retention={**PRUNED["retention"], "runs": 1}), instance("once", "load"))
+    world.run("9d")
+    assert listed(world) == [("Failed", "once", 1)]
+    world.delete("ji", "once")
+    world.run("1m")
+    assert listed(world) == []
+
+
+@pytest.mark.parametrize("runs", [0, 3])
+@pytest.mark.parametrize("renamed", [False, True])
+def test_the_failed_backfill_of_an_old_period_is_listed_for_seven_days_from_its_end(world, runs, renamed):
+    fail(world, "load-20261201-0100", "load-20261203-0100")
+    retention = {**PRUNED["retention"], "runs": runs}
+    world.apply(job("load", daily("1:00"), retention=retention), backfill("old", ["load"], "2026-12-01", "2026-12-09"))
+    world.run("2h")
+    fail(world, "none")
+    world.apply(backfill("mend", ["load"], "2026-12-03", "2026-12-03"))
+    world.run("1h")
+    if renamed:
+        world.delete("twjob", "load")
+        world.apply(job("new", daily("1:00"), retention=retention, previousNames=["load"]))
+    world.restart()
+    world.run("6d")
+    assert listed(world) == [("Failed", f"{'new' if renamed else 'load'}-20261201-0100", 1)]
+    world.run("1d")
+    assert listed(world) == []
+
+
+def test_no_failure_of_a_long_backfill_is_left_out(world):
+    world.workloads.fate = lambda pod: Fate(exit_code=int(pod.instance[-6] in "159"))
+    world.apply(job("load", daily("1:00"), concurrency=8, retention={**PRUNED["retention"], "runs": 3}))
+    world.apply(backfill("old", ["load"], "2026-01-01", "2026-12-31", concurrency=8))
+    world.run("50m")
+    assert len(listed(world)) == world.status("bf", "old")["failed"] > 100
 
 
 def test_histories_are_needed_only_for_a_job_in_trouble(world):

@@ -73,7 +73,8 @@ spec:
                 description: Plan times with their outcomes, packed.
                 type: string
               runs:
-                description: Runs, packed. `tidewheel history` lists them.
+                description: Runs, packed. `tidewheel history` lists them. In a head, the failures of the last seven days
+                  follow.
                 type: string
               pageOf:
                 description: 'Set on a page, which holds only older periods or runs: the JobHistory that it belongs to.'

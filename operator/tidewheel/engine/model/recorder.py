@@ -3,9 +3,8 @@
 from typing import Any
 
 from tidewheel.api import labels
-from tidewheel.api.history import LISTED_FOR, LoggedRun
-from tidewheel.api.instance import Phase
-from tidewheel.api.reasons import Reason
+from tidewheel.api.history import LISTED_FOR, LoggedRun, is_failure
+from tidewheel.engine.model.failure_log import FailedMessage, FailedRange, FailureLog
 from tidewheel.engine.model.history import AppliedSchedule, Contents
 from tidewheel.engine.runtime.waiters import Waiters
 from tidewheel.periods.clock import EARLIEST, LATEST
@@ -120,6 +119,8 @@ class Recorder:
             return False
         if outcome in _TROUBLE or facts.detail in (Detail.INTERRUPTED, Detail.EXPIRED):
             self._note_trouble(ended_at)
+            if ended_at:
+                self._add_failures(FailureLog(ranges=(FailedRange(plan_time, plan_time, ended_at),)))
         self._changed(plan_time, plan_time)
         return True
 
@@ -139,9 +140,17 @@ class Recorder:
 
     def log_run(self, run: LoggedRun, most: int) -> None:
         self.contents.runs.add(run, most)
-        if run["phase"] == Phase.FAILED or run["reason"] in (Reason.JOB_DELETED, Reason.EXPIRED):
+        if is_failure(run["phase"], run["reason"]):
             self._note_trouble(run["finishedAt"])
         self.version += 1
+
+    def note_message(self, instance: str, plan_time: int, run: int, phase: str, reason: str, ended_at: int) -> None:
+        """Takes how the run of a message ended, whether or not the Job keeps runs."""
+        if is_failure(phase, reason):
+            self._note_trouble(ended_at)
+            self._add_failures(FailureLog(messages=(FailedMessage(ended_at, instance, plan_time, run, phase, reason),)))
+        else:
+            self._set_failures(self.contents.runs.failures().mended(instance, ended_at))
 
     def add_backfill(self, name: str) -> None:
         if (digest := labels.digest(name)) not in self.contents.backfills:
@@ -192,6 +201,14 @@ class Recorder:
             gap_from=min(first, contents.gap_from or first) if is_still_listed else first, gap_recorded_at=int(now)
         )
         self._note_trouble(int(now))
+
+    def _add_failures(self, failures: FailureLog) -> None:
+        self._set_failures(self.contents.runs.failures().merged(failures))
+
+    def _set_failures(self, failures: FailureLog) -> None:
+        if failures != self.contents.runs.failures():
+            self.contents.runs.set_failures(failures)
+            self.version += 1
 
     def _note_trouble(self, time: int) -> None:
         self.update(troubled_at=max(time, self.contents.troubled_at or 0) or None)

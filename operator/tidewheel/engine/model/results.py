@@ -27,6 +27,10 @@ def record_result(instance: Instance, status: InstanceStatus | None = None) -> b
             recorder.dependants.wake(EARLIEST, LATEST)
         facts = PeriodFacts(max(observed.run, last_run), observed.detail, observed.has_outputs)
         changed = recorder.set_outcome(instance.plan_time, observed.outcome, own, facts, observed.finished_at)
+    if is_news and instance.spec.event:
+        recorder.note_message(
+            instance.name, instance.plan_time, observed.run, observed.phase, observed.reason, observed.finished_at
+        )
     if is_news and recorder.contents.runs.lacks(
         instance.name, observed.phase, observed.finished_at, observed.run, job.runs_kept
     ):

@@ -7,14 +7,17 @@ from operator import itemgetter
 from typing import cast
 
 from tidewheel.api.base import Json
-from tidewheel.api.history import LoggedRun
+from tidewheel.api.history import LoggedRun, is_failure
 from tidewheel.api.status import InstanceStatus, UpstreamUse, has_started
 from tidewheel.api.values import parse_time
+from tidewheel.engine.model.failure_log import FailureLog, pack_failures, unpack_failures
 from tidewheel.periods.packing import pack, unpack
 from tidewheel.ports.requests import encode
 
 # Beyond this many characters the recent runs move into a page, so that each new run rewrites little.
 _LONGEST_RECENT = 3000
+# The failures count towards that, and must not cause a page for each run.
+_SHORTEST_PAGE = 1000
 _LARGEST_OUTPUTS = 1024
 
 
@@ -29,14 +32,31 @@ class Page:
 
 @dataclass(slots=True)
 class RunLog:
-    recent: str = ""
+    recent: str = ""  # the packed runs that are in no page, then a space and the packed failures if there are any
     pages: list[Page] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.failures()  # so that damage shows when the history is read
+
+    def failures(self) -> FailureLog:
+        return unpack_failures(self.recent.partition(" ")[2])
+
+    def set_failures(self, failures: FailureLog) -> None:
+        self.recent = f"{self._recent_runs} {pack_failures(failures)}".rstrip()
+
+    @property
+    def _recent_runs(self) -> str:
+        return self.recent.partition(" ")[0]
+
+    def _set_recent_runs(self, text: str) -> None:
+        self.recent = text + self.recent.removeprefix(self._recent_runs)
 
     def runs(self) -> list[LoggedRun]:
         """Oldest first, and for reading only. It may hold more than the Job asks to keep."""
         if not self.pages:
-            return _unpack_runs(self.recent)
-        return _merged(run for text in (*(page.text for page in self.pages), self.recent) for run in _unpack_runs(text))
+            return _unpack_runs(self._recent_runs)
+        texts = (*(page.text for page in self.pages), self._recent_runs)
+        return _merged(run for text in texts for run in _unpack_runs(text))
 
     def last_of_period(self, plan_time: int) -> LoggedRun | None:
         return next(
@@ -56,17 +76,22 @@ class RunLog:
         )
 
     def add(self, run: LoggedRun, most: int) -> None:
-        recent = _merged([*_unpack_runs(self.recent), run])[-most:]
+        recent = _merged([*_unpack_runs(self._recent_runs), run])[-most:]
         while self.pages and len(recent) + sum(page.mark for page in self.pages[1:]) >= most:
             del self.pages[0]
-        self.recent = _pack_runs(recent)
-        if len(self.recent) > _LONGEST_RECENT:
-            self.pages.append(Page(self.recent, len(recent)))
-            self.recent = ""
+        self._set_recent_runs(text := _pack_runs(recent))
+        if len(self.recent) > _LONGEST_RECENT and len(text) > _SHORTEST_PAGE:
+            self.pages.append(Page(text, len(recent)))
+            self._set_recent_runs("")
 
     def merge(self, other: "RunLog", most: int) -> None:
         runs = _merged([*other.runs(), *self.runs()])
+        failures = self.failures().merged(other.failures())
+        for run in runs:
+            if not is_failure(run["phase"], run["reason"]):
+                failures = failures.mended(run["instance"], run["finishedAt"])
         self.recent, self.pages = "", []
+        self.set_failures(failures)
         for run in runs[-most:] if most else ():
             self.add(run, most)
 
