@@ -35,6 +35,8 @@ class Status(TypedDict, total=False):
     """The generation of the spec that this status answers."""
     conditions: list[Condition]
     """The standard conditions."""
+    internalError: bool
+    """The operator keeps failing on this object. The `Ready` condition has the cause."""
 
 
 @_documented
@@ -144,6 +146,8 @@ class NodeStatus(TypedDict, total=False):
     """The number of the latest attempt."""
     batchJob: str
     """The batch/v1 Job of the latest attempt."""
+    taskGroup: str
+    """The task group whose slot it holds or waits for."""
     startedAt: str
     """When the latest attempt was submitted."""
     finishedAt: str

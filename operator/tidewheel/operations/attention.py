@@ -8,12 +8,13 @@ from collections.abc import Callable, Sequence
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import Reason
+from tidewheel.api.selectors import Labels, matcher
 from tidewheel.api.status import Condition, internal_error
 from tidewheel.api.values import parse_time
 from tidewheel.operations.blockers import Explainer
 from tidewheel.operations.chain import ChainLink, Explanation
 from tidewheel.operations.cluster import Cluster, ObjectReader
-from tidewheel.operations.label_selectors import Labels, instance_labels, job_labels, matcher
+from tidewheel.operations.label_selectors import instance_labels, job_labels
 from tidewheel.operations.object_fields import (
     OVERDUE,
     is_finished,
@@ -46,7 +47,7 @@ async def read_unsucceeded(cluster: Cluster, namespace: str) -> Snapshot:
 
     jobs, instances, _ = await asyncio.gather(
         cluster.list_objects(JOBS, namespace),
-        cluster.instances_in(namespace, set(Phase) - {Phase.SUCCEEDED}),
+        cluster.unsucceeded_instances(namespace),
         asyncio.gather(*map(optional, (TASK_GROUPS, BACKFILLS, CALENDARS))),
     )
     # A history is stored a moment after its instance, so it may still call one Failed that has succeeded since.

@@ -272,6 +272,9 @@ spec:
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
+              internalError:
+                description: The operator keeps failing on this object. The `Ready` condition has the cause.
+                type: boolean
               run:
                 description: The number of the run.
                 type: integer
@@ -528,6 +531,9 @@ spec:
                     batchJob:
                       description: The batch/v1 Job of the latest attempt.
                       type: string
+                    taskGroup:
+                      description: The task group whose slot it holds or waits for.
+                      type: string
                     startedAt:
                       description: When the latest attempt was submitted.
                       type: string
@@ -618,3 +624,4 @@ spec:
     selectableFields:
     - jsonPath: .status.phase
     - jsonPath: .spec.job
+    - jsonPath: .status.internalError

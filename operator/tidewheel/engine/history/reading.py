@@ -49,8 +49,11 @@ def read_head(histories: JobHistories, head: HistoryObject, job_uid: str | None,
         texts = (*(page.text for page in period_pages), spec.get("periods", ""))
         spans = (span for text in texts for span in unpack_spans(text, calendars))
         contents = _contents(spec, spans, calendars)
-        contents.runs = RunLog(spec.get("runs", ""), _pages(histories, spec.get("runPages", ()), "runs"))
-        contents.runs.runs()  # so that damage shows now, and not in the middle of a run
+        run_pages = _pages(histories, spec.get("runPages", ()), "runs")
+        contents.runs = RunLog(spec.get("runs", ""), run_pages, spec.get("failures", ""))
+        # These are unpacked once, so that damage shows now, and not in the middle of a run.
+        contents.runs.runs()
+        contents.runs.failures()
         contents.stream = Positions.read(orjson.loads(spec["stream"])) if "stream" in spec else None
         contents.period_pages, contents.job_uid = period_pages, spec.get("jobUid")
         for name, attribute in TIME_FIELDS.items():

@@ -136,6 +136,7 @@ def _head_spec(job: Job, periods: str) -> Json:
     spec = {
         "periods": periods,
         "runs": contents.runs.recent,
+        "failures": contents.runs.packed_failures,
         "periodPages": [f"{page.name} {page.mark}" for page in contents.period_pages],
         "runPages": [f"{page.name} {page.mark}" for page in contents.runs.pages],
         "recurrence": contents.schedule and contents.schedule.recurrence,
