@@ -15,6 +15,7 @@ def back_up(world):
 def new_cluster(old, **options):
     world = World(old.now, **options)
     world.store.version = old.store.version  # UIDs come from it, and must differ from those in a copy
+    world.outside._streams = old.outside._streams
     return world
 
 

@@ -1,0 +1,54 @@
+"""What has run for each period or message, in any cluster and under any name of its Job, and who asked for it."""
+
+from collections import Counter, defaultdict
+
+from tests.simulation.ledger import claim_of, require
+from tidewheel.api import labels
+from tidewheel.ports.requests import BATCH_JOBS, INSTANCES
+
+
+class Runs:
+    """A subclass has `key`, which tells what an instance stands for, and `starts_unasked`, which judges such a run."""
+
+    def __init__(self):
+        self.askers = defaultdict(list)  # of each run that had a pod
+        self.pods = defaultdict(list)
+        self.begun = set()  # whatever has had a batch Job
+        self.reruns_asked = Counter()
+        self._instances = {}
+
+    def enter(self, world):
+        self.world = world
+        world.workloads.on_start.append(self._pod_started)
+        world.store.listeners[INSTANCES].append(self._instance_changed)
+        world.store.listeners[BATCH_JOBS].append(self._batch_job_changed)
+
+    def begins(self, key):
+        self.begun.add(key)
+
+    def _instance_changed(self, _resource, old, new):
+        self._instances[(new or old)["metadata"]["uid"]] = new or old
+
+    def _batch_job_changed(self, _resource, old, new):
+        if old is None:
+            self.begins(self.key(self._instances[new["metadata"]["labels"][labels.INSTANCE_UID]]))
+
+    def _pod_started(self, pod):
+        body = self._instances[pod.instance_uid]
+        key, claim = self.key(body), claim_of(body)
+        pods, askers = self.pods[key], self.askers[key]
+        first = next((each for each in pods if (each.instance_uid, each.run) == (pod.instance_uid, pod.run)), None)
+        told = f"run {pod.run} of {pod.instance}, after {askers}"
+        if first:
+            # A snapshot keeps the instance's UID, so a run that goes on after one looks like a retry.
+            require(first in self.world.executions, "one cluster", told)
+        elif claim.get("run") == pod.run and not claim["live"]:
+            require(claim["name"] not in askers, "one run", told)
+            askers.append(claim["name"])
+        elif pod.run > 1:
+            require(askers.count("a person") < self.reruns_asked[key], "one run", told)
+            askers.append("a person")
+        else:
+            self.starts_unasked(key, told)
+            askers.append("nobody")
+        pods.append(pod)
