@@ -105,8 +105,6 @@ def next_unclaimed(progress: BackfillJobProgress, *, newest_first: bool = False)
 def describe_obstacle(progress: BackfillJobProgress, spec: BackfillSpec) -> str | None:
     """What keeps it from claiming its next period."""
     job = progress.job
-    if job.history_problem:
-        return f"Job {job.name}: {job.history_problem.message}"
     plan_time = next_unclaimed(progress, newest_first=spec.order == "NewestFirst")
     if plan_time is None:
         return None

@@ -93,7 +93,12 @@ def _set_progress(backfill: Backfill, spec: BackfillSpec, status: BackfillStatus
     status["running"] = len(claimed)
     message = f"{status['succeeded'] + status['failed'] + status['kept']}/{status['total']} done"
     obstacles = (describe_obstacle(progress, spec) for progress in backfill.unfinished)
-    if claimed and not any(instance.phase in _MOVING for instance in claimed):
+    problems = (
+        f"Job {each.job.name}: {cause.message}" for each in backfill.unfinished if (cause := each.job.history_problem)
+    )
+    if problem := next(problems, None):
+        message += f"; waiting for {problem}"
+    elif claimed and not any(instance.phase in _MOVING for instance in claimed):
         message += f"; {claimed[0].name}: {claimed[0].status.get('message', '')}"
     elif not claimed and (obstacle := next(filter(None, obstacles), None)):
         message += f"; waiting for {obstacle}"
