@@ -116,6 +116,19 @@ def test_a_copy_with_or_without_status_in_any_order_runs_nothing_unasked(new_wor
         assert len(ns.list("pod")) == 2
 
 
+def test_an_ended_backfill_does_not_run_when_its_history_comes_much_later(new_workspace):
+    source, noon = new_workspace(), Noon()
+    a_night_at_work(source, noon)
+    (ns,) = under_one_operator(new_workspace, 1)
+    for kind in ("twjob", "bf"):
+        restore(ns, kind, source.list(kind), with_status=False)
+    assert ended(ns, "reload")[0] == "Canceled"
+    assert ns.status("bf", "reload")["reason"] == "Restored"
+    restore(ns, "jh", source.list("jh"), with_status=False)
+    has_runs(ns, "load", *(completed(noon.name("load", day)) for day in (-3, -2)))
+    assert ns.list("batch") == []
+
+
 def test_one_step_makes_an_etcd_snapshot_as_safe_as_a_copy(new_workspace):
     ns, noon = new_workspace(), Noon()
     a_night_at_work(ns, noon)

@@ -1,4 +1,4 @@
-"""Faults of the history that a real cluster has shown."""
+"""Faults of the history that a real cluster or the soak has shown."""
 
 import pytest
 
@@ -149,3 +149,46 @@ def test_an_instance_status_that_is_written_over_before_its_write_is_answered_is
     restore_status(world, "ji", default)
     world.run("1m")
     assert world.status("ji", "once")["phase"] == "WaitingConfirmation"
+
+
+def test_a_backfilled_period_of_the_old_schedule_is_recorded_when_its_job_is_deleted():
+    world = World()
+    world.run("10h")
+    world.workloads.fate = lambda _pod: Fate(seconds=7200)
+    world.apply(job("load", {"hourly": {}}), backfill("old", ["load"], "2027-01-04T07:00", "2027-01-04T07:00"))
+    world.run("1m")
+    edited = job("load", {"hourly": {"minutes": [30]}})
+    world.apply(edited)
+    world.run("1m")
+    world.restart(downtime=10)
+    world.delete("twjob", "load")
+    world.run("1m")
+    world.apply(edited)
+    world.run("1m")
+    spans = world.status("twjob", "load")["history"]
+    assert [(span["from"][11:16], span["outcome"]) for span in spans] == [("07:00", "Canceled")]
+
+
+def test_a_restart_does_not_change_which_failure_is_the_cause():
+    world = World()
+    world.workloads.fate = lambda pod: Fate(seconds=10 if pod.node == "extract" else 60, exit_code=1)
+    nodes = [{"name": "extract"}, {"name": "clean"}]
+    world.apply(job("load", daily("02:00"), nodes=nodes, onFailure="Pause"))
+    world.run("3h")
+    world.restart()
+    world.run("1m")
+    assert world.status("ji", "load-20270104-0200")["message"].startswith("node extract: ")
+
+
+def test_a_forced_success_that_was_taken_back_does_not_return_when_its_job_is_deleted():
+    world = World()
+    world.apply(job("load", daily("02:00")))
+    for steering in ("forceSuccess", "rerun"):
+        world.run("1m")
+        world.patch("ji", "load-20270104-0200", **{steering: True})
+    world.run("1m")
+    world.delete("twjob", "load")
+    world.run(3)
+    world.apply(job("load", daily("02:00")))
+    world.run("3h")
+    assert [span["outcome"] for span in world.status("twjob", "load")["history"]] == ["Canceled"]
