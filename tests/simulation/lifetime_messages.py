@@ -77,7 +77,8 @@ class Messages(Runs):
         require(self.life.restores or self.life.restores_in_place or not self._is_held(), "settles", "it is held")
         self.resume()
         self.life.wait_for("the last messages", self._is_idle, "no loss")
-        lost = [message for message in self.published if message not in self.begun | self.shown_as_restored]
+        known = self.begun | self.shown_as_restored | (self.under_way if self.life.absences else set())
+        lost = [message for message in self.published if message not in known]
         require(not lost, "no loss", f"the messages {lost} never ran")
 
     def _is_idle(self):

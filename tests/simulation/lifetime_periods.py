@@ -89,7 +89,8 @@ class Periods(Runs):
             may_have_run = min(plan_time, self.due(plan_time)) <= life.restored_until
             require(may_have_run or plan_time in self.copied_back, "no loss", told)
         if outcome is Outcome.CANCELED:
-            require((life.absences and plan_time in self.begun) or self._is_backfilled(plan_time), "no loss", told)
+            could_be_interrupted = plan_time in self.begun | self.under_way or self.reruns_asked[plan_time]
+            require((life.absences and could_be_interrupted) or self._is_backfilled(plan_time), "no loss", told)
         if pods and pods[-1].succeeded and not (life.restores or life.absences):
             require(outcome is Outcome.SUCCEEDED, "true results", told)
 

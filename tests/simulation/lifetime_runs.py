@@ -14,6 +14,7 @@ class Runs:
         self.askers = defaultdict(list)  # of each run that had a pod
         self.pods = defaultdict(list)
         self.begun = set()  # whatever has had a batch Job
+        self.under_way = set()  # whatever has been Running, which begins with the request for a batch Job
         self.reruns_asked = Counter()
         self._instances = {}
 
@@ -28,6 +29,8 @@ class Runs:
 
     def _instance_changed(self, _resource, old, new):
         self._instances[(new or old)["metadata"]["uid"]] = new or old
+        if new and new["status"]["phase"] == "Running":
+            self.under_way.add(self.key(new))
 
     def _batch_job_changed(self, _resource, old, new):
         if old is None:
@@ -37,11 +40,11 @@ class Runs:
         body = self._instances[pod.instance_uid]
         key, claim = self.key(body), claim_of(body)
         pods, askers = self.pods[key], self.askers[key]
-        first = next((each for each in pods if (each.instance_uid, each.run) == (pod.instance_uid, pod.run)), None)
         told = f"run {pod.run} of {pod.instance}, after {askers}"
-        if first:
+        earlier = [each for each in pods if (each.instance_uid, each.run) == (pod.instance_uid, pod.run)]
+        if earlier and pod.attempt > 1:
             # A snapshot keeps the instance's UID, so a run that goes on after one looks like a retry.
-            require(first in self.world.executions, "one cluster", told)
+            require(earlier[-1] in self.world.executions, "one cluster", told)
         elif claim.get("run") == pod.run and not claim["live"]:
             require(claim["name"] not in askers, "one run", told)
             askers.append(claim["name"])

@@ -75,7 +75,12 @@ class Lifetimes:
         self._replace(f"load{len(self.worlds)}-{int(self.world.now) % 10**6}", [self.name])
 
     def revert(self):
+        """Only the history says where it came from, so an operator must have seen that with the present Job."""
         if self.previous:
+            uid = self.world.get("twjob", self.name)["metadata"]["uid"]
+            self.wait_for(
+                "its history", lambda: any(each["spec"].get("jobUid") == uid for each in self.world.list("jh"))
+            )
             self._replace(self.previous[0], [])
 
     def back_up(self):
