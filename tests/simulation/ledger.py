@@ -141,6 +141,19 @@ class Ledger:
         if new and resource is JOBS and new["status"]["observedGeneration"] == metadata["generation"]:
             self.recorded[metadata["uid"]].setdefault(metadata["generation"], (self.world.now, new["spec"]))
 
+    def _endings_not_stored(self, body):
+        """How a run may truly have ended just as its Job was deleted, too late for its status."""
+        spec, claim = body["spec"], claim_of(body)
+        pods = [pod for pod in self.pods[body["metadata"]["uid"]] if pod.run == spec["run"]]
+        if any(pod.ended is None for pod in pods):
+            return
+        if spec.get("forceSuccess") or (claim.get("force") and claim["run"] == spec["run"]):
+            yield "Succeeded", "Forced"
+        if not all(pod.succeeded for pod in pods):
+            yield "Failed", ""
+        if pods and all(any(other.succeeded for other in pods if other.node == pod.node) for pod in pods):
+            yield "Succeeded", ""
+
     def _instance_changed(self, _resource, old, new):
         if new is None:
             key, owners = self.period_key(old), old["metadata"].get("ownerReferences")
@@ -159,6 +172,9 @@ class Ledger:
                     period.phases.note(self.world.now, ended[-1])
                 elif period.runs or ended:
                     period.phases.note(self.world.now, "Canceled")
+                for ending in self._endings_not_stored(old):
+                    period.endings.add(ending)
+                    period.phases.note(self.world.now, ending[0])
             return
         uid, spec = new["metadata"]["uid"], new["spec"]
         self.instances[uid] = new

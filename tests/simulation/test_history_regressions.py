@@ -192,3 +192,31 @@ def test_a_forced_success_that_was_taken_back_does_not_return_when_its_job_is_de
     world.apply(job("load", daily("02:00")))
     world.run("3h")
     assert [span["outcome"] for span in world.status("twjob", "load")["history"]] == ["Canceled"]
+
+
+def test_a_period_that_was_forced_ahead_and_withdrawn_is_not_recorded_again_by_a_second_edit():
+    world = World()
+    world.apply(job("load", daily("02:00")))
+    world.run("1m")
+    world.patch("ji", "load-20270104-0200", forceSuccess=True)
+    world.run("1m")
+    world.operator.break_watch(KINDS["ji"], 30)
+    for priority in (1, 2):
+        world.apply(job("load", daily("03:00"), priority=priority))
+        world.run(5)
+    world.run("4h")
+    assert ran(world) == ["load-20270104-0300/1/main/1"]
+    assert [span["from"][11:16] for span in world.status("twjob", "load")["history"]] == ["03:00"]
+
+
+def test_the_previous_plan_time_is_the_nearest_on_record_behind_periods_that_never_ran():
+    world = World()
+    world.run("10h")
+    world.apply(job("load", {"hourly": {}}))
+    world.run("65m")
+    world.apply(job("load", {"hourly": {"minutes": [10, 40]}}))
+    world.apply(backfill("old", ["load"], "2027-01-04T10:10", "2027-01-04T10:10"))
+    world.run("2m")
+    world.patch("ji", "load-20270104-1100", rerun=True)
+    world.run("1m")
+    assert world.executions[-1].environment["TIDEWHEEL_PREVIOUS_PLAN_TIME"] == "2027-01-04T10:10:00+00:00"

@@ -82,4 +82,7 @@ def _previous_on_record(record: Record, own: Timetable | None, plan_time: int) -
             return earlier
         time = earlier
     schedule = own or record.timetable
-    return schedule.previous(plan_time) if schedule else plan_time
+    previous = schedule.previous(plan_time) if schedule else plan_time
+    # Behind a period that never ran, a later schedule may have backfilled one that is nearer than that.
+    nearer = (span.last for span in record.stored(previous + 1, time - 1) if not span.timetable.is_filler(span.last))
+    return max(nearer, default=previous)

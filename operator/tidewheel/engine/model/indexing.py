@@ -31,7 +31,8 @@ def index_instance(state: State, instance: Instance) -> None:
         job.requeue_upstream_upkeep()
     if instance.is_period:
         _index_period(instance)
-    is_unrecorded = instance.observed.outcome and instance.recorded_in is None and not instance.is_orphaned
+    is_leaving = instance.is_orphaned or instance.is_discarded
+    is_unrecorded = instance.observed.outcome and instance.recorded_in is None and not is_leaving
     if is_unrecorded and job.histories.head_name and record_result(instance):
         job.wake_backfills()
     index_in_stream(instance)
