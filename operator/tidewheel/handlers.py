@@ -41,4 +41,11 @@ def _options() -> Options:
         raise click.BadParameter(str(error), param_hint="--namespace") from None
 
 
-Handlers(_options()).register(kopf.get_default_registry())
+def _register() -> None:
+    options = _options()
+    # `kopf run` names itself by this variable, or else by the user's name, and the image's user has none.
+    os.environ.setdefault("POD_ID", options.identity)
+    Handlers(options).register(kopf.get_default_registry())
+
+
+_register()
