@@ -38,7 +38,9 @@ def _options(
     burst: Annotated[int, typer.Option(min=1, help="Requests that may go at once, above that rate.")] = 400,
     expire_after: Annotated[str, typer.Option(help="The default of a Job's expireAfter, or Never.")] = "60d",
     port: Annotated[int | None, typer.Option(help="Serve /metrics, /healthz and /readyz on this port.")] = None,
-    host: Annotated[str, typer.Option(help="The address that --port listens on.")] = "127.0.0.1",
+    host: Annotated[
+        str, typer.Option(help="The address that --port listens on. --host= is every address, IPv4 and IPv6.")
+    ] = "127.0.0.1",
     log_format: Annotated[LogFormat | None, typer.Option(help="Text on a terminal, otherwise JSON.")] = None,
     verbose: Annotated[bool, typer.Option("-v", "--verbose", help="Also log conflicts and retries.")] = False,
     identity: Annotated[

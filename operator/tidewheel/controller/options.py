@@ -16,7 +16,7 @@ class Options:
     identity: str
     lease_name: str | None
     lease_namespace: str | None
-    host: str
+    host: str  # empty for every address
     port: int | None
     json_logs: bool
     verbose: bool

@@ -28,9 +28,11 @@ async def serve(
     await runner.setup()
     try:
         try:
-            await web.TCPSite(runner, host, port).start()
+            # With no host, the loop opens a socket for each of IPv4 and IPv6 that the machine has.
+            await web.TCPSite(runner, host or None, port).start()
         except OSError as error:
-            raise Invalid("CannotListen", f"cannot listen on {host}:{port}: {error.strerror}") from None
+            address = f"[{host}]" if ":" in host else host or "*"
+            raise Invalid("CannotListen", f"cannot listen on {address}:{port}: {error.strerror}") from None
         yield
     finally:
         await runner.cleanup()
