@@ -3,6 +3,8 @@ image:
   repository: ""
   # The chart's appVersion if empty.
   tag: ""
+  # sha256:..., which takes the place of the tag.
+  digest: ""
   pullPolicy: IfNotPresent
   # Names of Secrets in the release's namespace.
   pullSecrets: []
@@ -68,3 +70,36 @@ nodeSelector: {}
 tolerations: []
 # If empty, the replicas prefer different nodes.
 affinity: {}
+# A constraint without a labelSelector gets that of the operator's pods.
+topologySpreadConstraints: []
+
+# Your keys are merged into these, and null removes one. They name no user, so that OpenShift can assign its own.
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile: {type: RuntimeDefault}
+containerSecurityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+
+# A container's env and envFrom. The uninstall hook gets them too, so what they refer to must outlast the release
+# or be optional.
+extraEnv: []
+extraEnvFrom: []
+
+# For the operator's pods only.
+volumes: []
+volumeMounts: []
+
+serviceAccount:
+  annotations: {}
+
+networkPolicy:
+  enabled: false
+  # The port of the metrics and probes, from anywhere.
+  ingress:
+    - ports: [{port: http, protocol: TCP}]
+  # Everything, since the addresses and ports of the API server and DNS differ between clusters.
+  # Rules of your own replace this one, and must allow both.
+  egress:
+    - {}

@@ -16,12 +16,25 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
+{{- define "tidewheel.hookSelector" -}}
+app.kubernetes.io/name: tidewheel
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/component: release
+{{- end }}
+
+{{/* Helm removes a null only where the chart has a default for it, so this removes the others. */}}
+{{- define "tidewheel.withoutNulls" -}}
+{{- $kept := dict }}
+{{- range $key, $value := . }}
+{{- if not (kindIs "invalid" $value) }}{{ $_ := set $kept $key $value }}{{ end }}
+{{- end }}
+{{- toJson $kept }}
+{{- end }}
+
 {{/* What the operator's pods and the uninstall hook's have in common. */}}
 {{- define "tidewheel.pod" -}}
 enableServiceLinks: false
-securityContext:
-  runAsNonRoot: true
-  seccompProfile: {type: RuntimeDefault}
+securityContext: {{ include "tidewheel.withoutNulls" .Values.podSecurityContext }}
 {{- with .Values.image.pullSecrets }}
 imagePullSecrets:
   {{- range . }}
@@ -37,14 +50,18 @@ imagePullSecrets:
 
 {{- define "tidewheel.container" -}}
 {{- $repository := required "set image.repository to where you pushed the image built from the Dockerfile" .Values.image.repository -}}
+{{- if .Values.image.digest -}}
+image: {{ printf "%s@%s" $repository .Values.image.digest | quote }}
+{{- else -}}
 image: {{ printf "%s:%s" $repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+{{- end }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 terminationMessagePolicy: FallbackToLogsOnError
 resources: {{ toJson .Values.resources }}
-securityContext:
-  allowPrivilegeEscalation: false
-  readOnlyRootFilesystem: true
-  capabilities: {drop: [ALL]}
+securityContext: {{ include "tidewheel.withoutNulls" .Values.containerSecurityContext }}
+{{- with .Values.extraEnvFrom }}
+envFrom: {{ toJson . }}
+{{- end }}
 {{- end }}
 
 {{/*

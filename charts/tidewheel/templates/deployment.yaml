@@ -32,6 +32,16 @@ spec:
                 labelSelector:
                   matchLabels: {{- include "tidewheel.selector" . | nindent 20 }}
         {{- end }}
+      {{- with .Values.topologySpreadConstraints }}
+      topologySpreadConstraints:
+        {{- range . }}
+        {{- $constraint := deepCopy . }}
+        {{- if not (hasKey . "labelSelector") }}
+        {{- $_ := set $constraint "labelSelector" (dict "matchLabels" (include "tidewheel.selector" $ | fromYaml)) }}
+        {{- end }}
+        - {{ toJson $constraint }}
+        {{- end }}
+      {{- end }}
       containers:
         - name: operator
           {{- include "tidewheel.container" . | nindent 10 }}
@@ -39,7 +49,8 @@ spec:
             - operator
             - --identity=$(POD_ID)
             - --lease-name={{ $name }}
-            - --host=0.0.0.0
+            # An empty host is every address, of IPv4 and of IPv6.
+            - --host=
             {{- with .Values.operator }}
             - --port={{ int .port }}
             - --qps={{ int .qps }}
@@ -59,6 +70,12 @@ spec:
           env:
             - name: POD_ID
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            {{- range .Values.extraEnv }}
+            {{- if eq .name "POD_ID" }}
+            {{- fail "extraEnv: POD_ID is taken; it gives each replica its own name in the Lease" }}
+            {{- end }}
+            - {{ toJson . }}
+            {{- end }}
           ports:
             - {name: http, containerPort: {{ int .Values.operator.port }}}
           startupProbe:
@@ -76,9 +93,21 @@ spec:
             timeoutSeconds: 5
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
+            {{- range .Values.volumeMounts }}
+            {{- if eq (clean .mountPath) "/tmp" }}
+            {{- fail "volumeMounts: the chart mounts its own volume at /tmp; choose another path" }}
+            {{- end }}
+            - {{ toJson . }}
+            {{- end }}
       volumes:
         - name: tmp
           emptyDir: {sizeLimit: 16Mi}
+        {{- range .Values.volumes }}
+        {{- if eq .name "tmp" }}
+        {{- fail "volumes: the chart has its own volume named tmp; choose another name" }}
+        {{- end }}
+        - {{ toJson . }}
+        {{- end }}
 {{- if gt (int .Values.replicas) 1 }}
 ---
 apiVersion: policy/v1

@@ -39,6 +39,9 @@ metadata:
   name: {{ $name }}
   namespace: {{ quote .Release.Namespace }}
   labels: {{- include "tidewheel.labels" . | nindent 4 }}
+  {{- with .Values.serviceAccount.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
 {{- include "tidewheel.grant" (merge (dict "name" (print $name "-controller") "namespaces" .Values.namespaces "rules" (include "tidewheel.rules.controller" .)) $to) }}
 {{- include "tidewheel.grant" (merge (dict "name" (print $name "-lease") "namespaces" (list .Release.Namespace) "rules" (include "tidewheel.rules.lease" .)) $to) }}
 {{- range .Values.connectionNamespaces }}

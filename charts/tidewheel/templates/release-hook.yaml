@@ -28,6 +28,22 @@ metadata:
   annotations: {{- toYaml $first | nindent 4 }}
 {{- include "tidewheel.grant" (merge (dict "name" $name "namespaces" .Values.namespaces "rules" (include "tidewheel.rules.release" .)) $to) }}
 {{- include "tidewheel.grant" (merge (dict "name" (print (include "tidewheel.name" .) "-last-lease") "namespaces" (list .Release.Namespace) "rules" (include "tidewheel.rules.lease" .)) $to) }}
+{{- if .Values.networkPolicy.enabled }}
+{{- /* The release's policy is gone too, and the namespace may deny whatever no policy allows. */}}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: {{ $name }}
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "tidewheel.labels" . | nindent 4 }}
+  annotations: {{- toYaml $first | nindent 4 }}
+spec:
+  podSelector:
+    matchLabels: {{- include "tidewheel.hookSelector" . | nindent 6 }}
+  policyTypes: [Ingress, Egress]
+  egress: {{- toYaml .Values.networkPolicy.egress | nindent 4 }}
+{{- end }}
 ---
 apiVersion: batch/v1
 kind: Job
@@ -40,7 +56,7 @@ spec:
   backoffLimit: 3
   template:
     metadata:
-      labels: {{- merge (include "tidewheel.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      labels: {{- merge (include "tidewheel.hookSelector" . | fromYaml) (include "tidewheel.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
     spec:
       serviceAccountName: {{ $name }}
       restartPolicy: Never
@@ -48,6 +64,9 @@ spec:
       containers:
         - name: release
           {{- include "tidewheel.container" . | nindent 10 }}
+          {{- with .Values.extraEnv }}
+          env: {{ toJson . }}
+          {{- end }}
           args:
             - release
             - --lease={{ .Release.Namespace }}/{{ include "tidewheel.name" . }}

@@ -11,7 +11,7 @@ from hack import cluster, image
 from tests.cluster.harness import Api, Workspace, eventually, instance, job, manifest
 from tests.cluster.production import helm
 from tests.cluster.production.test_release import NO_PODS, held
-from tests.unit.gitops.chart import CHART
+from tests.unit.gitops.chart import CHART, PLATFORM_VALUES, render
 
 pytestmark = pytest.mark.xdist_group("chart")
 
@@ -200,6 +200,17 @@ def test_the_operators_own_writes_pass_the_policies(api, ns):
     ns.apply(job("new", "true", schedule=schedule, previousNames=["old"]))
     eventually(lambda: [body["spec"]["job"] for body in ns.list("jh")] == ["new"], "the history to move")
     eventually(lambda: [span["outcome"] for span in ns.status("twjob", "new").get("history", [])] == ["Succeeded"])
+
+
+def test_the_platform_values_pass_a_strict_dry_run(api, tmp_path):
+    # The `ns` fixture cleans up after an install, and needs the CRDs for that.
+    ns = Workspace(api, tmp_path)
+    objects = render(PLATFORM_VALUES, "-n", ns.name)
+    listing = json.dumps({"apiVersion": "v1", "kind": "List", "items": list(objects.values())})
+    flags = ["--server-side", "--dry-run=server", "--validate=strict", "-o", "name"]
+    accepted = ns.kubectl("apply", *flags, "-f", "-", stdin=listing).stdout.splitlines()
+    assert len(accepted) == len(objects)
+    assert {"networkpolicy.networking.k8s.io/tidewheel", "job.batch/tidewheel-release"} <= set(accepted)
 
 
 def test_listed_namespaces(api, ns, tmp_path):

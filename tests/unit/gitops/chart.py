@@ -11,6 +11,25 @@ from hack.cluster import programs
 
 CHART = Path(__file__).parents[3] / "charts/tidewheel"
 
+DIGEST = "sha256:" + "0a" * 32
+PLATFORM_VALUES = {
+    "image": {"repository": "registry.example.com:5000/tidewheel", "tag": "unused", "digest": DIGEST},
+    "extraEnv": [
+        {"name": "SSL_CERT_FILE", "value": "/etc/trust/ca.crt"},
+        {"name": "NODE", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}},
+    ],
+    "extraEnvFrom": [{"configMapRef": {"name": "settings", "optional": True}}],
+    "volumes": [{"name": "trust", "configMap": {"name": "trust", "defaultMode": 0o444}}],
+    "volumeMounts": [{"name": "trust", "mountPath": "/etc/trust", "readOnly": True}],
+    "serviceAccount": {"annotations": {"example.com/role": "1"}},
+    "podSecurityContext": {"fsGroup": 1000680000, "runAsUser": None},
+    "containerSecurityContext": {"runAsGroup": 0, "readOnlyRootFilesystem": None},
+    "topologySpreadConstraints": [
+        {"maxSkew": 1, "topologyKey": "topology.kubernetes.io/zone", "whenUnsatisfiable": "ScheduleAnyway"}
+    ],
+    "networkPolicy": {"enabled": True},
+}
+
 
 def template(values, *flags, chart=CHART, release="tidewheel"):
     command = [programs.get("helm"), "template", release, chart, "-n", "system", "-f", "-", *flags]

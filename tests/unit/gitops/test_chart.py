@@ -5,7 +5,7 @@ import pytest
 import typer
 import yaml
 
-from tests.unit.gitops.chart import CHART, render, template
+from tests.unit.gitops.chart import CHART, DIGEST, PLATFORM_VALUES, render, template
 from tidewheel.api.crds import crd
 from tidewheel.api.kinds import KINDS
 from tidewheel.api.steering import Action
@@ -37,13 +37,13 @@ def test_the_defaults():
     assert objects[OPERATOR]["spec"]["replicas"] == 2
     assert pod(objects)["containers"][0]["image"] == f"image:{version('tidewheel')}"
     given = options(objects)
-    assert (given["--identity"], given["--lease-name"], given["--host"]) == ("$(POD_ID)", "tidewheel", "0.0.0.0")
+    assert (given["--identity"], given["--lease-name"], given["--host"]) == ("$(POD_ID)", "tidewheel", "")
     assert not (given["--namespace"] or given["--connections-in"] or given["--verbose"])
     assert options(objects, HOOK)["--all-namespaces"]
     assert options(objects, HOOK)["--lease"] == "system/tidewheel"
     assert "secrets" not in str([body.get("rules") for body in objects.values()])
     assert kinds(objects) >= {"PodDisruptionBudget", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"}
-    assert not kinds(objects) & {"ServiceMonitor", "PrometheusRule", "MutatingAdmissionPolicy"}
+    assert not kinds(objects) & {"ServiceMonitor", "PrometheusRule", "MutatingAdmissionPolicy", "NetworkPolicy"}
 
 
 def test_the_crds_are_the_models_and_are_kept():
@@ -97,6 +97,68 @@ def test_the_pods_settings_reach_them():
     assert spec["template"]["metadata"]["annotations"] == {"note": "a: b"}
     assert (spec["replicas"], pod(objects)["affinity"]) == (1, {"nodeAffinity": {}})
     assert "PodDisruptionBudget" not in kinds(objects)
+
+
+def contexts(objects, key):
+    return pod(objects, key)["securityContext"], pod(objects, key)["containers"][0]["securityContext"]
+
+
+@pytest.mark.parametrize("key", [OPERATOR, HOOK])
+def test_security_contexts_are_restricted_and_can_be_merged_and_unset(key):
+    of_pod = {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
+    of_container = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
+    assert contexts(render(), key) == (of_pod, {**of_container, "readOnlyRootFilesystem": True})
+    merged = {**of_pod, "fsGroup": 1000680000}, {**of_container, "runAsGroup": 0}
+    assert contexts(render(PLATFORM_VALUES), key) == merged
+    assert contexts(render({"podSecurityContext": None, "containerSecurityContext": None}), key) == ({}, {})
+
+
+def test_a_later_value_unsets_an_earlier_one():
+    unset = "--set=podSecurityContext.runAsUser=null,podSecurityContext.seccompProfile=null"
+    assert pod(render({"podSecurityContext": {"runAsUser": 1000}}, unset))["securityContext"] == {"runAsNonRoot": True}
+
+
+def test_the_hook_shares_the_image_and_environment_but_not_the_volumes_or_account():
+    objects = render(PLATFORM_VALUES)
+    [main], [hook] = pod(objects)["containers"], pod(objects, HOOK)["containers"]
+    assert main["image"] == hook["image"] == f"registry.example.com:5000/tidewheel@{DIGEST}"
+    assert main["env"][0]["name"] == "POD_ID"
+    assert main["env"][1:] == hook["env"] == PLATFORM_VALUES["extraEnv"]
+    assert main["envFrom"] == hook["envFrom"] == PLATFORM_VALUES["extraEnvFrom"]
+    assert main["volumeMounts"] == [{"name": "tmp", "mountPath": "/tmp"}, *PLATFORM_VALUES["volumeMounts"]]
+    assert pod(objects)["volumes"][1:] == PLATFORM_VALUES["volumes"]
+    assert "volumeMounts" not in hook and "volumes" not in pod(objects, HOOK)
+    assert objects["ServiceAccount", "tidewheel"]["metadata"]["annotations"] == {"example.com/role": "1"}
+    assert "example.com/role" not in objects["ServiceAccount", "tidewheel-release"]["metadata"]["annotations"]
+
+
+def test_a_spread_constraint_selects_the_replicas_unless_it_has_a_selector():
+    [bare] = PLATFORM_VALUES["topologySpreadConstraints"]
+    own = {**bare, "topologyKey": "rack", "labelSelector": {"matchLabels": {"team": "a"}}}
+    objects = render({"topologySpreadConstraints": [bare, own]})
+    filled = {**bare, "labelSelector": objects[OPERATOR]["spec"]["selector"]}
+    assert pod(objects)["topologySpreadConstraints"] == [filled, own]
+
+
+def test_the_network_policies_admit_only_the_metrics_port_and_allow_all_egress():
+    objects = render({"networkPolicy": {"enabled": True}, "podLabels": {"app.kubernetes.io/component": "other"}})
+    main, hook = (objects["NetworkPolicy", key[1]] for key in (OPERATOR, HOOK))
+    labels = {key: objects[key]["spec"]["template"]["metadata"]["labels"].items() for key in (OPERATOR, HOOK)}
+    for policy, key in ((main["spec"], OPERATOR), (hook["spec"], HOOK)):
+        assert [each for each in labels if policy["podSelector"]["matchLabels"].items() <= labels[each]] == [key]
+        assert (policy["policyTypes"], policy["egress"]) == (["Ingress", "Egress"], [{}])
+    [port] = pod(objects)["containers"][0]["ports"]
+    assert main["spec"]["ingress"] == [{"ports": [{"port": port["name"], "protocol": "TCP"}]}]
+    assert "ingress" not in hook["spec"]
+    assert hook["metadata"]["annotations"] == objects["ServiceAccount", HOOK[1]]["metadata"]["annotations"]
+
+
+def test_network_rules_replace_the_defaults():
+    ingress = [{"from": [{"namespaceSelector": {"matchLabels": {"team": "a"}}}], "ports": [{"port": "http"}]}]
+    egress = [{"to": [{"ipBlock": {"cidr": "192.0.2.0/24"}}]}, {"ports": [{"port": 53, "protocol": "UDP"}]}]
+    objects = render({"networkPolicy": {"enabled": True, "ingress": ingress, "egress": egress}})
+    main, hook = (objects["NetworkPolicy", key[1]]["spec"] for key in (OPERATOR, HOOK))
+    assert (main["ingress"], main["egress"], hook["egress"]) == (ingress, egress, egress)
 
 
 def test_listed_namespaces_get_no_right_in_the_whole_cluster():
@@ -173,6 +235,22 @@ def test_the_longest_release_name_gives_valid_names():
         ({"namespaces": ["Sales"]}, "namespaces"),
         ({"operator": {"expireAfter": "60 days"}}, "expireAfter"),
         ({"namespaces": ["a"], "connectionNamespaces": ["b"]}, "b is not served"),
+        ({"image": {"repository": "image", "digest": "0a" * 32}}, "digest"),
+        ({"extraEnv": [{"name": "A", "vaule": "b"}]}, "vaule"),
+        ({"extraEnv": [{"name": "A", "value": 1}]}, "extraEnv"),
+        ({"extraEnv": [{"name": "POD_ID", "value": "same"}]}, "POD_ID is taken"),
+        ({"extraEnvFrom": [{"secretKeyRef": {"name": "a"}}]}, "secretKeyRef"),
+        ({"volumes": [{"name": "tmp", "emptyDir": {}}]}, "volume named tmp"),
+        ({"volumeMounts": [{"name": "a", "mountPath": "/tmp/"}]}, "volume at /tmp"),
+        ({"volumeMounts": [{"name": "a", "path": "/a"}]}, "mountPath"),
+        ({"serviceAccount": {"annotation": {}}}, "annotation"),
+        ({"podSecurityContext": {"readOnlyRootFilesystem": True}}, "readOnlyRootFilesystem"),
+        ({"containerSecurityContext": {"runAsUsr": 1}}, "runAsUsr"),
+        ({"topologySpreadConstraints": [{"maxSkew": 1, "topologyKey": "zone"}]}, "whenUnsatisfiable"),
+        ({"networkPolicy": {"enable": True}}, "enable"),
+        ({"networkPolicy": {"ingress": [{"form": []}]}}, "form"),
+        ({"networkPolicy": {"enabled": True, "egress": []}}, "egress"),
+        ({"networkPolicy": {"enabled": True, "egress": None}}, "egress"),
     ],
 )
 def test_bad_values_are_refused(values, complaint):
