@@ -34,10 +34,6 @@ class KopfSessions:
         """kopf logs in again after each 401, at once, so the delay keeps it from flooding the API server."""
         if self._logged_in:
             await asyncio.sleep(_RELOGIN_DELAY)
-            try:
-                await self._credentials.load()
-            except Invalid as error:
-                raise kopf.TemporaryError(error.message, delay=_RELOGIN_DELAY) from None
         self._logged_in = True
         session = self._credentials.session(self._observe, agent=self._user_agent)
         return kopf.AiohttpSession(aiohttp_session=session, server=self._credentials.server)
@@ -54,7 +50,7 @@ class KopfSessions:
         try:
             response = await send(request)
         except Invalid as error:
-            # The credentials could not be reloaded. kopf retries a connection error, and exits on any other.
+            # The credentials could not be renewed. kopf retries a connection error, and exits on any other.
             raise aiohttp.ClientConnectionError(error.message) from None
         if watch and response.status == 200:
             if request.url.query.get("watch") == "true":
