@@ -169,6 +169,16 @@ def test_a_printed_command_keeps_the_callers_credentials_and_rbac_refuses_it(ns)
     assert period("payout") in in_its_own_namespace.stdout
 
 
+def test_a_context_that_impersonates_a_reader_cannot_write(ns):
+    path = kubeconfig_of(ns, "viewer", ["get", "list"])
+    config = yaml.safe_load(ns.kubectl("config", "view", "--minify", "--flatten").stdout)
+    config["users"][0]["user"]["as"] = f"system:serviceaccount:{ns.name}:viewer"
+    path.write_text(yaml.safe_dump(config))
+    assert period("payout") in ns.tidewheel("status", "--kubeconfig", path).stdout
+    assert ':viewer" cannot patch' in refused(ns, "confirm", period("payout"), "--kubeconfig", path)
+    assert "confirmed" not in ns.get("ji", period("payout"))["spec"]
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
