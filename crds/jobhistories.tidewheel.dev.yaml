@@ -101,7 +101,7 @@ spec:
                 description: The recurrence in force, as JSON.
                 type: string
               appliedAt:
-                description: When that came into force.
+                description: When that came into force, or the monthly schedule whose month it took over.
                 type: string
               suspended:
                 description: Whether `suspend` is in force. Absent until the Job has had a valid spec.

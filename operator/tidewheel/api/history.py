@@ -36,7 +36,7 @@ class JobHistorySpec(Model):
     recurrence: str | None = None
     """The recurrence in force, as JSON."""
     applied_at: str | None = None
-    """When that came into force."""
+    """When that came into force, or the monthly schedule whose month it took over."""
     suspended: bool | None = None
     """Whether `suspend` is in force. Absent until the Job has had a valid spec."""
     stream: str | None = None

@@ -44,7 +44,7 @@ class Record:
         self.timetable = timetable
         self.created = created
         self.through = through
-        self.applied = created if applied is None else applied  # when today's recurrence came into force
+        self.applied = created if applied is None else applied  # no earlier period of today's is owed
         self.past = Outcome.MISSED  # the outcome of the virtual past
         self._history = History(spans)
 
@@ -110,13 +110,20 @@ class Record:
         return bool(self._history.spans) and self._history.spans[0].first < t
 
     def moved_into_the_past(self) -> list[int]:
-        """Working days that a change of the calendar has moved to before `through`, and that their month now lacks."""
+        """Monthly periods that an edit has moved to before `through`, and that their month now lacks."""
         today = self.timetable
-        if today is None or not today.counts_workdays or today.provisional:
+        if today is None or not today.periods_a_month or today.provisional:
             return []
-        lo = max(_month_of(self.through, today)[0], self.created + 1, self.applied + 1)
-        recorded = sum(span.count() for span in self.stored(lo, self.through))
-        return [t for t in list(today.between(lo, self.through))[recorded:] if not self.stored(t, t)]
+        passed = today.between(max(_month_of(self.through, today)[0], self.applied + 1), self.through)
+        return [t for t in passed if not self.stored(t, t) and not self._is_dealt_with(t, today, past=False)]
+
+    def month_goes_on_under(self, edited: Timetable | None) -> bool:
+        """Whether the month of `through` has a period to come, which the edited schedule then owes it."""
+        today = self.timetable
+        if today is None or edited is None or not 0 < today.periods_a_month == edited.periods_a_month:
+            return False
+        coming = self.after(self.through)
+        return coming is not None and coming <= _month_of(self.through, today)[1]
 
     def put(self, t: int, outcome: Outcome, timetable: Timetable, facts: PeriodFacts = NO_FACTS) -> bool:
         """Sets one period, and tells whether that changed anything."""
@@ -213,12 +220,14 @@ class Record:
         while (t := today.first_in(lo, hi) if step > 0 else today.last_in(lo, hi)) is not None:
             if not past and today.period_class < PeriodClass.DAY:
                 break
-            date = day_of(t, today.zone)
-            if not (self._is_taken(date, today, past) or self._month_has_had(t, today, past)):
+            if not self._is_dealt_with(t, today, past):
                 break
-            day = local_day(date, today.zone)
+            day = local_day(day_of(t, today.zone), today.zone)
             lo, hi = (day.end, hi) if step > 0 else (lo, day.start - 1)
         return t
+
+    def _is_dealt_with(self, t: int, today: Timetable, past: bool) -> bool:
+        return self._is_taken(day_of(t, today.zone), today, past) or self._month_has_had(t, today, past)
 
     def _is_taken(self, date: int, today: Timetable, past: bool) -> bool:
         """Whether an earlier schedule has dealt with the date, so that a period of today's would load it twice."""
@@ -234,16 +243,21 @@ class Record:
         return False
 
     def _month_has_had(self, t: int, today: Timetable, past: bool) -> bool:
-        """Whether its month has had this period already, on the day that an earlier calendar gave it."""
-        if not today.counts_workdays:
+        """Whether its month has had this period already, on the day that an earlier calendar or schedule gave it."""
+        if not today.periods_a_month:
             return False
         lo, hi = _month_of(t, today)
+        spans = self.stored(lo, min(hi, max(self.created, self.through)))
+        spans = [span for span in spans if span.timetable.periods_a_month == today.periods_a_month]
+        if not spans:
+            return False
+        had = sum(span.count() for span in spans)
         if past:
-            hi = until = min(hi, self.created)
-        else:
-            lo, hi, until = max(lo, self.created + 1, self.applied + 1), min(hi, self.through), t
-        had = sum(span.count() for span in self.stored(lo, hi) if span.timetable.recurrence == today.recurrence)
-        return had > 0 and had >= today.count(lo, until)
+            backfilled = sum(part.count() for span in spans if (part := span.clip(lo, self.created)))
+            return had >= today.periods_a_month or backfilled >= today.count(lo, min(hi, self.created))
+        # A schedule that began within the month never had the periods before that.
+        began = min(self.applied + 1, local_day(day_of(spans[0].first, today.zone), today.zone).start)
+        return had >= today.count(max(lo, began), t)
 
 
 def _month_of(t: int, timetable: Timetable) -> tuple[int, int]:

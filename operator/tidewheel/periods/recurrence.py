@@ -46,6 +46,7 @@ class Recurrence:
     end: int
     fills_off_days: bool
     counts_workdays: bool
+    periods_a_month: int  # that an edit may move within their month, or 0 where each period goes by its date
     calendar_name: str | None
     non_workdays: str | None
 
@@ -103,9 +104,17 @@ def compile_recurrence(text: str, calendar: WorkCalendar | None) -> Recurrence:
         end=min(end, LATEST),
         fills_off_days=schedule.fill_off_days,
         counts_workdays=bool(schedule.monthly and schedule.monthly.nth_workdays),
+        periods_a_month=_periods_a_month(schedule),
         calendar_name=reference.name if reference else None,
         non_workdays=(reference.non_workdays or "DryRun") if reference else None,
     )
+
+
+def _periods_a_month(schedule: Schedule) -> int:
+    if schedule.monthly is None or schedule.fill_off_days:
+        return 0
+    days, workdays = schedule.monthly.days or (), schedule.monthly.nth_workdays or ()
+    return len(days) + len(workdays) if workdays or len(days) == 1 else 0
 
 
 def _bound(field: str, text: str, zone: ZoneInfo) -> int:

@@ -32,6 +32,7 @@ class Timetable:
         self.period_class = rule.pattern.period_class
         self.calendar_name = rule.calendar_name
         self.counts_workdays = rule.counts_workdays
+        self.periods_a_month = rule.periods_a_month
         self.provisional = (
             rule.calendar_name is not None
             and calendar is None

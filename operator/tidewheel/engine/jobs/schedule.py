@@ -34,7 +34,7 @@ def apply_schedule(state: State, job: Job) -> None:
         return
     if recorder.schedule and recorder.schedule.recurrence != recurrence and not recorder.plan_times_unknown:
         _record_due_periods(state, job, state.now)
-        recorder.end_schedule(state.now)
+        recorder.end_schedule(state.now, edited)
         _record_moved_date(job, edited)
     recorder.apply_schedule(AppliedSchedule(recurrence, spec.suspend), edited)
     for plan_time in job.record.moved_into_the_past():

@@ -80,11 +80,12 @@ class Recorder:
     def set_suspended(self, suspended: bool) -> None:
         self.update(schedule=self.schedule and self.schedule._replace(suspended=suspended))
 
-    def end_schedule(self, now: float) -> None:
+    def end_schedule(self, now: float, edited: Timetable | None) -> None:
         """Prepares for another schedule. Whatever fell due under this one must have been recorded."""
         record = self.record
         self.pass_time(max(record.through, int(now)))
-        record.applied = record.through
+        if not record.month_goes_on_under(edited):
+            record.applied = record.through
         # A period that ended early would hide the new schedule's periods before it.
         early = record.after(record.through)
         while early is not None and record.remove(early):
@@ -180,6 +181,8 @@ class Recorder:
             [*theirs.stored(EARLIEST, record.created), *theirs.stored(record.through + 1, theirs.through)]
         )
         record.created, record.through = min(record.created, theirs.created), max(record.through, theirs.through)
+        if record.timetable and theirs.timetable and record.timetable.recurrence == theirs.timetable.recurrence:
+            record.applied = min(record.applied, theirs.applied)
         contents.runs.merge(other.runs, most_runs)
         self.update(previous_names=tuple(dict.fromkeys((*contents.previous_names, *other.previous_names))))
         self._note_trouble(other.troubled_at or 0)
