@@ -4,6 +4,7 @@ import shlex
 
 import pytest
 
+from tests.simulation.backups import back_up, new_cluster, restore
 from tests.simulation.builders import HOURLY, backfill, daily, instance, job, manifest
 from tidewheel.engine.backfills import stale
 from tidewheel.engine.backfills.built_on import STEPS_AT_ONCE
@@ -337,8 +338,7 @@ def test_a_cut_list_of_stale_periods_says_so(monkeypatch):
 
 def test_the_search_for_stale_periods_yields_as_it_goes():
     world = World()
-    rule = {"name": "dry", "when": "true", "mode": "DryRun"}
-    reading = {"dependencies": [{"job": "raw"}], "rules": [rule]}
+    reading = {"dependencies": [{"job": "raw"}]}
     world.apply(job("raw", daily("0:01")), job("tick", {"minutely": {"every": 1}}, **reading))
     world.run("12h")
     raw = world.operator.engine.state.jobs["default", "raw"]
@@ -354,3 +354,49 @@ def test_a_start_by_hand_on_a_day_off_runs():
     world.run("3h")
     assert sorted(pod.instance for pod in world.executions) == ["load-now", "tool-now"]
     assert world.status("ji", "load-20270104-0200")["decidedBy"] == "calendar office"
+
+
+def test_a_rerun_waits_for_what_it_first_matched_after_the_upstream_is_renamed():
+    world = World()
+    world.apply(job("load", daily("2:00")), job("sum", daily("3:00"), dependencies=[{"job": "load"}]))
+    world.run("12h")
+    world.delete("twjob", "load")
+    world.apply(job("ingest", {"hourly": {"minutes": [5]}}, previousNames=["load"]))
+    world.apply(job("sum", daily("3:00"), dependencies=[{"job": "ingest"}]))
+    world.run("10m")
+    assert rerun(world, "sum-20270104-0300") == ["main"]
+
+
+def restored_with_an_unknown_load(**dependency):
+    """The load of 4 January had failed, and that of the 5th is Unknown."""
+    old = World()
+    old.workloads.fate = lambda pod: Fate(exit_code=1)
+    old.apply(job("load", daily("1:00")), job("sum", daily("9:00"), dependencies=[{"job": "load", **dependency}]))
+    old.run("20h")
+    copy = back_up(old)
+    old.run("7h")
+    world = new_cluster(old)
+    for kind, body in copy:
+        restore(world, kind, body, status=True)
+    world.run("8h")
+    return world
+
+
+TWO_DAYS = {"window": {"from": "-1d", "until": "1d"}}
+
+
+@pytest.mark.parametrize("periods", [{}, {**TWO_DAYS, "require": "Any"}], ids=["last", "any"])
+@pytest.mark.parametrize("on_failure", ["Wait", "Continue", "Cancel"])
+def test_a_dependant_waits_for_a_period_that_is_unknown_after_a_restore(on_failure, periods):
+    world = restored_with_an_unknown_load(onFailure=on_failure, **periods)
+    status = world.status("ji", "sum-20270105-0900")
+    assert (status["phase"], status["message"]) == ("Waiting", "load-20270105-0100 has an unknown outcome")
+    world.apply(backfill("done", ["load"], "2027-01-05", "2027-01-05", forceSuccess=True))
+    world.run("5m")
+    assert days_run(world, "sum") == [5]
+
+
+@pytest.mark.parametrize(("on_failure", "phase"), [("Continue", "Waiting"), ("Cancel", "Canceled")])
+def test_a_failure_beside_an_unknown_period_cancels_but_does_not_release(on_failure, phase):
+    world = restored_with_an_unknown_load(onFailure=on_failure, **TWO_DAYS)
+    assert world.status("ji", "sum-20270105-0900")["phase"] == phase

@@ -54,9 +54,13 @@ def _check_window(run: Candidate, found: UpstreamMatch) -> Verdict | None:
     run.subscribe(upstream.recorder.dependants, window.first, window.last)
     if found.any_one_will_do and periods.success is not None:
         return None
-    could_still_succeed = found.any_one_will_do and periods.unfinished is not None
-    if periods.failure and not could_still_succeed and found.dependency.on_failure != "Continue":
-        return _failed(run, found, periods.failure)
+    if found.any_one_will_do and periods.unfinished is not None:
+        return _waiting(run, upstream, periods.unfinished)
+    may_have_succeeded = found.any_one_will_do and periods.restored is not None
+    if periods.failure and not may_have_succeeded and found.dependency.on_failure != "Continue":
+        return _failed(run, upstream, periods.failure, cancels=found.dependency.on_failure == "Cancel")
+    if periods.restored:  # it is not known to have failed, so onFailure does not apply
+        return _failed(run, upstream, periods.restored, cancels=False)
     return None if periods.unfinished is None else _waiting(run, upstream, periods.unfinished)
 
 
@@ -76,12 +80,11 @@ def _waiting(run: Candidate, upstream: Job, plan_time: int, which: str = "") -> 
     return Verdict(Phase.WAITING, Reason.UPSTREAM, message, blocker, {"needs": "End"})
 
 
-def _failed(run: Candidate, found: UpstreamMatch, period: Segment) -> Verdict:
-    upstream = found.upstream
+def _failed(run: Candidate, upstream: Job, period: Segment, *, cancels: bool) -> Verdict:
     blocker = period_blocker(upstream, period.first)
     ending = f"is from before {upstream.name} was created" if period.virtual else ENDINGS[period.outcome]
     message = f"{blocker_name(blocker, run.job)} {ending}"
-    if found.dependency.on_failure == "Cancel":
+    if cancels:
         return Verdict(Phase.CANCELED, Reason.UPSTREAM_FAILED, message, blocker)
     if period.virtual:
         message += f": backfill {upstream.name}, give it a later schedule.start, or set ignoreDependencies here"

@@ -49,10 +49,11 @@ def _check_succeeded(run: Candidate) -> Verdict | None:
     found = survey(job, previous, previous)
     if found.unfinished is not None:
         return _waiting(run, previous, "succeed")
-    if found.failure is None or (found.failure.virtual and not record.recorded_before(run.plan_time)):
+    failure = found.failure or found.restored
+    if failure is None or (failure.virtual and not record.recorded_before(run.plan_time)):
         return None
     blocker = period_blocker(job, previous)
-    message = f"the period before, {blocker['name']}, {ENDINGS[found.failure.outcome]}: rerun or force it"
+    message = f"the period before, {blocker['name']}, {ENDINGS[failure.outcome]}: rerun or force it"
     return Verdict(Phase.WAITING, Reason.PREVIOUS_PERIOD, message, blocker, behind_blocked_period=True)
 
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from tidewheel.engine.model.job import Job
+from tidewheel.periods.history import Detail
 from tidewheel.periods.record import Outcome, Segment
 
 ENDINGS = {
@@ -18,6 +19,7 @@ class Survey(NamedTuple):
     unfinished: int | None  # the first period that is yet to end
     failure: Segment | None  # the first that ended without success
     success: int | None  # the last found to have succeeded
+    restored: Segment | None  # the first that is Unknown after a restore, and so may not have run at all
 
 
 def survey(job: Job, first: int, last: int) -> Survey:
@@ -26,15 +28,18 @@ def survey(job: Job, first: int, last: int) -> Survey:
     if (backfilled := first_to_be_backfilled(job, first, last)) is not None:
         unfinished = backfilled if unfinished is None else min(unfinished, backfilled)
     nothing_reopened = unfinished is None
-    failure = success = None
+    failure = success = restored = None
     for segment in job.record.segments(first, last):
         if segment.outcome is Outcome.PENDING:
             unfinished = segment.first if unfinished is None else min(unfinished, segment.first)
         elif segment.outcome.is_success:
             success = (segment.last if nothing_reopened else _first_not_reopened(job, segment)) or success
+        elif segment.facts.detail is Detail.RESTORED:
+            if restored is None and (unknown := _first_not_reopened(job, segment)) is not None:
+                restored = job.record.at(unknown)
         elif failure is None and (ended := _first_not_reopened(job, segment)) is not None:
             failure = job.record.at(ended)
-    return Survey(unfinished, failure, success)
+    return Survey(unfinished, failure, success, restored)
 
 
 def first_to_be_backfilled(job: Job, first: int, last: int) -> int | None:

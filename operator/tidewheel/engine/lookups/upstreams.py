@@ -35,6 +35,11 @@ def upstreams_used(run: Candidate) -> list[UpstreamUse]:
     return run.cached_upstreams
 
 
+def logged_names(upstream: Job) -> set[str]:
+    """The names, with their namespace, under which a dependant's run may have recorded it."""
+    return {f"{upstream.key[0]}/{name}" for name in (upstream.name, *upstream.recorder.contents.previous_names)}
+
+
 def _match(run: Candidate, dependency: Dependency, upstream: Job) -> UpstreamMatch:
     assert run.timetable is not None
     window = match(dependency, run.timetable, run.plan_time, upstream.record)
@@ -53,8 +58,8 @@ def _as_matched_before(run: Candidate, upstream: Job, window: Match) -> Match:
         matched = matched_upstreams(earlier, run.job.key[0])
     else:
         matched = (run.job.recorder.contents.runs.last_of_period(run.plan_time) or {}).get("upstreams", [])
-    name = "/".join(upstream.key)
-    last = max((t for key, t in matched if key == name and window.lo <= t <= window.hi), default=None)
+    names = logged_names(upstream)
+    last = max((t for key, t in matched if key in names and window.lo <= t <= window.hi), default=None)
     if last is None or window.first is None or window.last is None or last >= window.last:
         return window
     then, now = upstream.record.at(last), upstream.record.at(window.last)
