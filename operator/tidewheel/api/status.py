@@ -366,11 +366,11 @@ class BackfillStatus(Status, total=False):
     staleDependants: list[str]
     """The Jobs, as namespace/name, that it leaves with stale periods."""
     stalePeriods: list[StalePeriods]
-    """Periods that had succeeded on a result that it replaces, and that it does not rerun. Upstream first."""
+    """Periods that were built on a result that it replaces, and that it does not rerun. Upstream first."""
     stalePeriodsOmitted: int
     """How many more stretches there are than the 100 in `stalePeriods`."""
     affected: list[JobPeriods]
-    """Until it ends, the periods that had succeeded on a result that it means to replace."""
+    """Until it ends, the periods that were built on a result that it means to replace."""
 
 
 def has_started(status: InstanceStatus | Json) -> bool:

@@ -266,8 +266,7 @@ spec:
                   type: string
                 type: array
               stalePeriods:
-                description: Periods that had succeeded on a result that it replaces, and that it does not rerun. Upstream
-                  first.
+                description: Periods that were built on a result that it replaces, and that it does not rerun. Upstream first.
                 items:
                   properties:
                     namespace:
@@ -301,7 +300,7 @@ spec:
                 description: How many more stretches there are than the 100 in `stalePeriods`.
                 type: integer
               affected:
-                description: Until it ends, the periods that had succeeded on a result that it means to replace.
+                description: Until it ends, the periods that were built on a result that it means to replace.
                 items:
                   properties:
                     namespace:

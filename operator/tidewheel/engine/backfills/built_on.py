@@ -3,12 +3,15 @@
 from collections.abc import Callable, Generator, Iterator
 
 from tidewheel.api.dependency import Dependency
+from tidewheel.api.reasons import Reason
+from tidewheel.engine.lookups.upstreams import logged_names
 from tidewheel.engine.model.job import Job
 from tidewheel.periods.clock import EARLIEST
+from tidewheel.periods.history import Detail
 from tidewheel.periods.intervals import Intervals
 from tidewheel.periods.record import Outcome, Record, Segment
 from tidewheel.periods.timetable import Timetable
-from tidewheel.periods.windows import match, reach
+from tidewheel.periods.windows import Match, match, reach
 
 STEPS_AT_ONCE = 200
 _SPANS_AT_ONCE = 5  # each costs some dozens of matches
@@ -20,30 +23,63 @@ def has_period(job: Job, periods: Intervals, lo: int, hi: int) -> bool:
     )
 
 
-def successes_reading(
-    job: Job, dependency: Dependency, upstream: Job, sources: Intervals, until: int
+def periods_reading(
+    job: Job, dependency: Dependency, upstream: Job, sources: Intervals, until: int, among: Intervals | None
 ) -> Generator[None, None, Intervals]:
-    """The Job's successful periods whose window holds one of these periods of the upstream."""
+    """The Job's successful or running periods whose window holds one of these periods of the upstream.
+
+    `among` is what an earlier search found. The runs are then not asked again, as a Backfill has filled empty windows.
+    """
     record, near, found, steps = job.record, Intervals(), Intervals(), 0
     for index, (lo, hi) in enumerate(sources, 1):
         for timetable in _timetables_around(record, lo, hi):
             near.add(*reach(dependency, timetable, upstream.record, lo, hi))
         if index % _SPANS_AT_ONCE == 0:
             yield
+    ran_without = _ran_without(job, upstream) if near and among is None else None
     for lo, hi in near:
         since = None
-        for segment in record.segments(lo, min(hi, until), extended=True):
-            succeeded = segment.outcome.is_success
-            for plan_time in segment.periods() if succeeded else (segment.first,):
-                window = match(dependency, segment.timetable, plan_time, upstream.record) if succeeded else None
-                if window and has_period(upstream, sources, window.lo, window.hi):
-                    since = plan_time if since is None else since
-                    found.add(since, plan_time)
-                else:
-                    since = None
-                if (steps := steps + 1) % STEPS_AT_ONCE == 0:
-                    yield
-    return found
+        for plan_time, segment in _with_results(job, lo, min(hi, until)):
+            window = match(dependency, segment.timetable, plan_time, upstream.record) if segment else None
+            reads = window and has_period(upstream, sources, window.lo, window.hi)
+            if window and reads and not (ran_without and ran_without(plan_time, window)):
+                since = plan_time if since is None else since
+                found.add(since, plan_time)
+            else:
+                since = None
+            if (steps := steps + 1) % STEPS_AT_ONCE == 0:
+                yield
+    return found if among is None else found.shared_with(among)
+
+
+def _with_results(job: Job, lo: int, hi: int) -> Iterator[tuple[int, Segment | None]]:
+    """The periods that have a result or are making one, each with its segment. None marks a break between them."""
+    for segment in job.record.segments(lo, hi, extended=True):
+        if segment.outcome.is_success and not is_dry(segment):
+            yield from ((plan_time, segment) for plan_time in segment.periods())
+            continue
+        yield segment.first, None
+        for plan_time in list(job.open_periods.irange(segment.first, segment.last)):
+            yield plan_time, segment if _is_running(job, plan_time) else None
+            yield plan_time, None
+
+
+def _ran_without(job: Job, upstream: Job) -> Callable[[int, Match], bool]:
+    """Tells whether a period's last run is known to have started while the Job did not depend on the upstream."""
+    names = logged_names(upstream)
+    logged = {run["planTime"]: run for run in job.recorder.contents.runs.runs() if "manual" not in run}
+
+    def ran_without(plan_time: int, window: Match) -> bool:
+        instance, run = job.periods.get(plan_time), logged.get(plan_time)
+        if instance and instance.has_started:
+            uses = instance.status.get("upstreams", [])
+            return names.isdisjoint(f"{use.get('namespace', job.key[0])}/{use['job']}" for use in uses)
+        # The log does not name an upstream whose window was empty.
+        if run is None or "startedAt" not in run or run["reason"] == Reason.FORCED or window.last is None:
+            return False
+        return names.isdisjoint(name for name, _ in run.get("upstreams", ()))
+
+    return ran_without
 
 
 def _timetables_around(record: Record, lo: int, hi: int) -> list[Timetable]:
@@ -83,17 +119,23 @@ def later_in_chain(
 
 
 def that_ran(job: Job, segment: Segment) -> Segment | None:
+    return segment if segment.outcome is Outcome.FAILED else that_succeeded_or_runs(job, segment)
+
+
+def that_succeeded_or_runs(job: Job, segment: Segment) -> Segment | None:
     """A period that is running counts, since it has started on the old result."""
-    if segment.outcome.is_success or segment.outcome is Outcome.FAILED:
+    if segment.outcome.is_success:
         return segment
-    instance = job.periods.get(segment.first)
-    return (
-        segment.clip(segment.first, segment.first) if instance and instance.is_open and instance.has_started else None
-    )
+    return segment.clip(segment.first, segment.first) if _is_running(job, segment.first) else None
 
 
-def that_succeeded(segment: Segment) -> Segment | None:
-    return segment if segment.outcome.is_success else None
+def is_dry(segment: Segment) -> bool:
+    return segment.outcome is Outcome.DRY_RUN or segment.facts.detail is Detail.DRY
+
+
+def _is_running(job: Job, plan_time: int) -> bool:
+    instance = job.periods.get(plan_time)
+    return instance is not None and instance.is_open and instance.has_started and not instance.wants_next_run
 
 
 def _on_either_side_of_creation(record: Record, periods: Intervals) -> Iterator[tuple[int, int]]:

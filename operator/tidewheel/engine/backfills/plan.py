@@ -29,14 +29,14 @@ def plan_backfill(spec: BackfillSpec, roots: list[Job], created: int) -> Generat
     plan, ranges = BackfillPlan(), 0
     jobs = dict.fromkeys(with_downstream(roots) if spec.downstream else roots)
     for job in [job for component in upstream_components(jobs) for job in component if job in jobs]:
-        periods = JobPlan()
+        periods, until = JobPlan(), _due_until(job, created)
         if job in roots:
-            _cover_ranges(spec, job, created, periods)
+            _cover_ranges(spec, job, until, periods)
         if spec.downstream:
-            yield from _cover_dependent_periods(plan, job, created, periods)
+            yield from _cover_dependent_periods(plan, job, until, periods)
         _choose_periods_to_run(spec, job, periods)
         if spec.downstream and not spec.force_success:
-            yield from _cover_chain(job, created, periods)
+            yield from _cover_chain(job, until, periods)
         covered = yield from _count(job, periods.covered, MAX_PERIODS - plan.total)
         plan.total += covered
         plan.kept += covered - (yield from _count(job, periods.to_run, MAX_PERIODS))
@@ -57,7 +57,18 @@ def undeclared_parameters(spec: BackfillSpec, jobs: Iterable[Job]) -> Cause | No
     return Cause(Reason.INVALID_PARAMETER, f"parameters: none of its Jobs declares {unknown}") if unknown else None
 
 
-def _cover_ranges(spec: BackfillSpec, job: Job, created: int, periods: JobPlan) -> None:
+def _due_until(job: Job, created: int) -> int:
+    """The Backfill's creation, or the last later plan time that the calendar had made due by then."""
+    until = created
+    for span in job.record.stored(created + 1, job.record.through):
+        for plan_time in span.periods():
+            if job.day_off_timetable(span.timetable).due(plan_time) > created:
+                return until
+            until = plan_time
+    return until
+
+
+def _cover_ranges(spec: BackfillSpec, job: Job, until: int, periods: JobPlan) -> None:
     record = job.record
     assert record.timetable is not None
     for index, bounds in enumerate(spec.ranges):
@@ -68,12 +79,12 @@ def _cover_ranges(spec: BackfillSpec, job: Job, created: int, periods: JobPlan) 
             raise Invalid(Reason.INVALID_RANGE, f"ranges[{index}]: {error.message}") from None
         if lo > hi:
             raise Invalid(Reason.INVALID_RANGE, f"ranges[{index}]: from is after to; swap them")
-        first, last = record.after(lo - 1, extended=True), record.before(min(hi, created) + 1, extended=True)
+        first, last = record.after(lo - 1, extended=True), record.before(min(hi, until) + 1, extended=True)
         if first is not None and last is not None and first <= last:
             periods.covered.add(first, last)
 
 
-def _cover_dependent_periods(plan: BackfillPlan, job: Job, created: int, periods: JobPlan) -> Iterator[None]:
+def _cover_dependent_periods(plan: BackfillPlan, job: Job, until: int, periods: JobPlan) -> Iterator[None]:
     timetable = job.record.timetable
     if job.spec is None or timetable is None:
         return
@@ -83,7 +94,7 @@ def _cover_dependent_periods(plan: BackfillPlan, job: Job, created: int, periods
         for lo, hi in Intervals(spans):
             assert theirs is not None
             since: dict[Intervals, int] = {}  # where the present stretch of each set began
-            for index, plan_time in enumerate(job.record.periods(lo, min(hi, created))):
+            for index, plan_time in enumerate(job.record.periods(lo, min(hi, until))):
                 if index > MAX_PERIODS:
                     raise _too_many()
                 found = match(dependency, timetable, plan_time, upstream.record)
@@ -96,8 +107,8 @@ def _cover_dependent_periods(plan: BackfillPlan, job: Job, created: int, periods
                     yield
 
 
-def _cover_chain(job: Job, created: int, periods: JobPlan) -> Iterator[None]:
-    later = yield from later_in_chain(job, periods.to_run, created, lambda segment: that_ran(job, segment))
+def _cover_chain(job: Job, until: int, periods: JobPlan) -> Iterator[None]:
+    later = yield from later_in_chain(job, periods.to_run, until, lambda segment: that_ran(job, segment))
     for lo, hi in later:
         for target in (periods.covered, periods.stale, periods.to_run):
             target.add(lo, hi)

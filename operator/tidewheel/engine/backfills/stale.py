@@ -1,13 +1,20 @@
-"""The periods that a Backfill leaves stale: they had succeeded on a result that it replaces, and it does not redo them.
+"""The periods that a Backfill leaves stale: they were built on a result that it replaces, and it does not redo them.
 
 They are found when it is planned, from what it means to run, and again as it ends, from what it ran.
 """
 
 import shlex
 from collections.abc import Generator, Iterator, Mapping
+from functools import partial
 
 from tidewheel.api.status import BackfillStatus, JobPeriods, StalePeriods
-from tidewheel.engine.backfills.built_on import STEPS_AT_ONCE, later_in_chain, successes_reading, that_succeeded
+from tidewheel.engine.backfills.built_on import (
+    STEPS_AT_ONCE,
+    is_dry,
+    later_in_chain,
+    periods_reading,
+    that_succeeded_or_runs,
+)
 from tidewheel.engine.model.backfill import Backfill, Staleness
 from tidewheel.engine.model.job import Job
 from tidewheel.engine.model.links import may_depend, upstream_components, with_all_dependants
@@ -45,15 +52,19 @@ def find_stale(
 def _affected(
     job: Job, own: Intervals, changed: Mapping[Job, Intervals], until: int, among: Intervals | None
 ) -> Generator[None, None, Intervals]:
-    """The Job's successful periods that were built on a changed one."""
-    found = Intervals()
+    """The Job's successful or running periods that were built on a changed one."""
+    found, until = Intervals(), max(until, job.record.through)  # a period may have run ahead of its plan time
     for dependency, upstream in list(zip(job.spec.dependencies if job.spec else (), job.upstreams, strict=False)):
         if (sources := changed.get(upstream)) and may_depend(job, upstream):
-            reading = yield from successes_reading(job, dependency, upstream, sources, until)
+            reading = yield from periods_reading(job, dependency, upstream, sources, until, among)
             found = Intervals([*found, *reading])
-    if among is not None:
-        found = found.shared_with(among)
-    chain = yield from later_in_chain(job, Intervals([*own, *found]), until, that_succeeded)
+    chain = yield from later_in_chain(job, Intervals([*own, *found]), until, partial(that_succeeded_or_runs, job))
+    # A dry period carries the chain on, but has no result of its own.
+    for index, span in enumerate((span for lo, hi in list(chain) for span in job.record.stored(lo, hi)), 1):
+        if is_dry(span):
+            chain.remove(span.first, span.last)
+        if index % STEPS_AT_ONCE == 0:
+            yield
     return Intervals([*found, *(chain if among is None else chain.shared_with(among))])
 
 
@@ -105,7 +116,7 @@ def stale_fields(found: Staleness) -> BackfillStatus:
 
 
 def set_planned_stale(status: BackfillStatus, found: Staleness) -> None:
-    """Also stores which periods had succeeded, since by the end others will have succeeded on the new results."""
+    """Also stores which periods had run, since by the end others will have succeeded on the new results."""
     status.update(stale_fields(found))
     if not 0 < len(found.affected) <= _MOST_RANGES_STORED:
         return
