@@ -1,7 +1,8 @@
 """What must hold after every write for a run to work on the right data."""
 
-from tests.simulation.ledger import require
+from tests.simulation.ledger import is_open, require
 from tidewheel.api import labels
+from tidewheel.api.status import has_started
 from tidewheel.api.values import parse_time
 from tidewheel.ports.requests import BACKFILLS, INSTANCES
 
@@ -68,7 +69,7 @@ class RightData:
             )
 
     def backfill_changed(self, _resource, old, new):
-        """As it ends, its stale periods must have succeeded, and must follow from something that it ran."""
+        """As it ends, its stale periods must have succeeded or be running, and must follow from what it ran."""
         if (
             not (old and new)
             or old["status"] is new["status"]
@@ -84,7 +85,7 @@ class RightData:
         for each in stale:
             for body in self.world.list("ji", f"{labels.JOB}={each['job']}"):
                 key = self.ledger.period_key(body)
-                if key and self.is_within(key[1], each):
+                if key and self.is_within(key[1], each) and not (is_open(body) and has_started(body["status"])):
                     self.had_succeeded(name, key, body)
 
     def had_succeeded(self, backfill, key, body):
