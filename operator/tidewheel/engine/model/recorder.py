@@ -1,30 +1,20 @@
 """The one owner of a Job's record and runs. Every change goes through it, and it knows which have been stored."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from tidewheel.api import labels
 from tidewheel.api.history import LISTED_FOR, LoggedRun, is_failure
 from tidewheel.engine.model.failure_log import FailedMessage, FailedRange, FailureLog
 from tidewheel.engine.model.history import AppliedSchedule, Contents
 from tidewheel.engine.runtime.waiters import Waiters
-from tidewheel.periods.clock import DAY, EARLIEST, LATEST
+from tidewheel.periods.clock import EARLIEST
+from tidewheel.periods.gaps import ABSENT, RESTORED, fill_gap, take_outcomes
 from tidewheel.periods.history import NO_FACTS, CalendarLookup, Detail, PeriodFacts
 from tidewheel.periods.record import Outcome, Record, Segment
 from tidewheel.periods.timetable import PeriodClass, Timetable
 
 _TROUBLE = frozenset({Outcome.FAILED, Outcome.UNKNOWN})
 _BACKFILLS_KEPT = 100
-
-
-class _Gap(NamedTuple):
-    """What is recorded for the periods of a time in which a history was not in use."""
-
-    outcome: Outcome
-    facts: PeriodFacts
-
-
-_ABSENT = _Gap(Outcome.MISSED, PeriodFacts(detail=Detail.JOB_ABSENT))
-_RESTORED = _Gap(Outcome.UNKNOWN, PeriodFacts(detail=Detail.RESTORED))
 
 
 class Recorder:
@@ -90,11 +80,12 @@ class Recorder:
     def set_suspended(self, suspended: bool) -> None:
         self.update(schedule=self.schedule and self.schedule._replace(suspended=suspended))
 
-    def end_schedule(self, now: float) -> None:
+    def end_schedule(self, now: float, edited: Timetable | None) -> None:
         """Prepares for another schedule. Whatever fell due under this one must have been recorded."""
         record = self.record
         self.pass_time(max(record.through, int(now)))
-        record.applied = record.through
+        if not record.month_goes_on_under(edited):
+            record.applied = record.through
         # A period that ended early would hide the new schedule's periods before it.
         early = record.after(record.through)
         while early is not None and record.remove(early):
@@ -179,7 +170,7 @@ class Recorder:
 
     def record_absence(self, until: int, now: float) -> None:
         """The Job has been away for too long to catch up."""
-        self._note_gap(_fill_gap(self.record, until, _ABSENT), now)
+        self._note_gap(fill_gap(self.record, until, ABSENT), now)
 
     def record_restore(self, until: int, now: float) -> None:
         """This history is a copy, so whatever was unfinished in it, or due by `until`, may have run elsewhere."""
@@ -189,7 +180,7 @@ class Recorder:
     def record_moved(self, plan_time: int, own: Timetable, now: float, *, suspended: bool) -> None:
         """An edit has moved a period to a time that has passed."""
         if plan_time <= (self.contents.restored_through or EARLIEST):
-            self.set_outcome(plan_time, Outcome.UNKNOWN, own, _RESTORED.facts)  # the edit may be older than the restore
+            self.set_outcome(plan_time, Outcome.UNKNOWN, own, RESTORED.facts)  # the edit may be older than the restore
             self._note_gap(plan_time, now)
         else:
             self.set_outcome(plan_time, Outcome.MISSED if suspended else Outcome.PENDING, own)
@@ -198,14 +189,16 @@ class Recorder:
         """Takes in the history of the same Job from before a restore, or of the Job that it replaces."""
         record, theirs, contents = self.record, other.record, self.contents
         gap_from, began = theirs.through + 1, record.created
-        gap = _ABSENT if other.restored_at is None else _RESTORED
-        if gap is _RESTORED:
+        gap = ABSENT if other.restored_at is None else RESTORED
+        if gap is RESTORED:
             first = _fill_restored(other, began)
             self._note_restored(other, began)
         else:
-            first = _fill_gap(theirs, began, gap) if gap_from <= began else None
-        _take_outcomes(record, theirs)
+            first = fill_gap(theirs, began, gap) if gap_from <= began else None
+        take_outcomes(record, theirs)
         record.created, record.through = min(began, theirs.created), max(record.through, theirs.through)
+        if record.timetable and theirs.timetable and record.timetable.recurrence == theirs.timetable.recurrence:
+            record.applied = min(record.applied, theirs.applied)
         # Today's schedule may have had a date in the gap, on which theirs had not come to its time yet.
         if record.timetable and record.timetable.period_class >= PeriodClass.DAY and gap_from <= began:
             first = gap_from if record.fill(gap_from, began, *gap) and first is None else first
@@ -253,57 +246,9 @@ class Recorder:
 
 def _fill_restored(copy: Contents, until: int) -> int | None:
     record = copy.record
-    changed = [_fill_gap(record, until, _RESTORED)]
+    changed = [fill_gap(record, until, RESTORED)]
     for plan_time, run in (map(int, entry.split()) for entry in copy.reruns):
         if (period := record.at(plan_time, extended=True)) and period.facts.runs < run:
             record.put(plan_time, Outcome.UNKNOWN, period.timetable, PeriodFacts(run, Detail.RESTORED))
             changed.append(plan_time)
     return min(filter(None, changed), default=None)
-
-
-def _fill_gap(record: Record, until: int, gap: _Gap) -> int | None:
-    """Gives the gap's outcome to the unfinished periods that were due by `until`. Returns the first of them."""
-    # One that fell due ahead of its plan time is not missed before that time, though it may have run.
-    last = max(_last_due(record, until), record.through) if gap is _RESTORED else until
-    if record.fill(record.through + 1, last, Outcome.PENDING) or record.created != record.through:
-        record.through = max(record.through, last)
-    to_come = _due_after(record, until)
-    for period in to_come:
-        record.remove(period.first)
-    first = next((span.first for span in record.spans_with(Outcome.PENDING) if span.first <= last), None)
-    record.replace(EARLIEST, last, Outcome.PENDING, *gap)
-    for period in to_come:
-        record.overwrite([period])
-    return first
-
-
-def _last_due(record: Record, until: int) -> int:
-    """The time through which periods are due at `until`. A calendar may have moved later ones ahead."""
-    last = max(until, record.through)
-    while record.timetable and (following := record.after(last)) and record.timetable.due(following) <= until:
-        last = following
-    return last
-
-
-def _due_after(record: Record, until: int) -> list[Segment]:
-    """The pending periods up to `until` that a calendar has moved to a later day."""
-    found = []
-    plan_time = record.before(until + 1)
-    while plan_time is not None and (period := record.at(plan_time)) and period.timetable.moves_periods:
-        due = period.timetable.due(plan_time)
-        if max(due, plan_time) < until - DAY:
-            break
-        if due > until and period.outcome is Outcome.PENDING:
-            found.append(period)
-        plan_time = record.before(plan_time)
-    return found
-
-
-def _take_outcomes(record: Record, theirs: Record) -> None:
-    """Ours stand, except where nothing has come of a period here and it has ended there."""
-    record.add_missing([*theirs.stored(EARLIEST, record.created), *theirs.stored(record.through + 1, theirs.through)])
-    for span in theirs.stored(record.created + 1, LATEST):
-        for plan_time in span.periods() if span.outcome is not Outcome.PENDING else ():
-            ours = record.at(plan_time)
-            if ours.outcome in (Outcome.PENDING, Outcome.MISSED) if ours else plan_time <= record.through:
-                record.put(plan_time, span.outcome, span.timetable, span.facts)
