@@ -23,6 +23,7 @@ class Periods(Runs):
         self.acts = (self.backfill,)
         self.backfills = []  # the range of each
         self.copied_back = set()  # the periods that were unfinished when an old instance was restored beside them
+        self._ended_as = {}  # the outcomes of those that had ended then
         self._copied_histories, self._may_repeat = set(), set()
 
     def key(self, body):
@@ -44,6 +45,7 @@ class Periods(Runs):
     def restoring(self, objects):
         self._copied_histories = {body["metadata"]["name"] for kind, body in objects if kind == "jh"}
         self._may_repeat.clear()
+        self._ended_as.clear()
 
     def begins(self, plan_time):
         """A Job whose history is over 5 s late is a new one, and runs a coming period that has fallen due early."""
@@ -61,6 +63,8 @@ class Periods(Runs):
         period = self._record().at(self.key(body))
         if period is None or period.outcome is Outcome.PENDING:
             self.copied_back.add(self.key(body))
+        else:
+            self._ended_as.setdefault(self.key(body), period.outcome)
 
     def starts_unasked(self, plan_time, told):
         if plan_time in self._may_repeat:
@@ -82,6 +86,8 @@ class Periods(Runs):
     def _check_outcome(self, plan_time, period, told):
         life, outcome, pods = self.life, period.outcome, self.pods[plan_time]
         require(outcome is not Outcome.PENDING, "settles", told)
+        if not (self._is_backfilled(plan_time) or self.reruns_asked[plan_time]):
+            require(self._ended_as.get(plan_time, outcome) is outcome, "past is fact", told)
         require(outcome is not Outcome.SKIPPED, "no loss", told)
         require(outcome is not Outcome.SUCCEEDED or any(pod.succeeded for pod in pods), "recorded as run", told)
         require(outcome is not Outcome.FAILED or plan_time in self.begun, "recorded as run", told)

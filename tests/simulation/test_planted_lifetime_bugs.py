@@ -12,6 +12,7 @@ from tidewheel.engine.model import recorder, results
 from tidewheel.engine.model.backfill import Backfill
 from tidewheel.engine.model.history import Contents, HistoryObject
 from tidewheel.engine.model.positions import Positions
+from tidewheel.periods import gaps
 from tidewheel.periods.timetable import Timetable
 
 BUGS = []
@@ -65,12 +66,12 @@ def periods_after_a_restore_are_unknown_too(patch):
 
 @caught_by("one run", Daily)
 def a_restore_repeats_a_date_that_ran_ahead(patch):
-    patch(recorder, "_last_due", lambda record, until: until)
+    patch(gaps, "_last_due", lambda record, until: until)
 
 
 @caught_by("short gap", Daily)
 def a_deletion_misses_a_date_that_is_not_due_yet(patch):
-    patch(recorder, "_due_after", lambda record, until: [])
+    patch(gaps, "_due_after", lambda record, until: [])
 
 
 @caught_by("not early", Daily)
@@ -113,7 +114,7 @@ def the_mark_on_a_backfill_is_ignored(patch):
     patch(Backfill, "is_copy", False)
 
 
-@caught_by("no loss")
+@caught_by("past is fact")
 def an_old_instance_overwrites_a_newer_history(patch):
     for module in (results, restore):
         patch(module, "has_result_of", lambda *_: False)
@@ -132,7 +133,7 @@ def a_history_expires_a_day_late(patch):
 @pytest.mark.parametrize(("bug", "invariant", "subject"), BUGS)
 def test_it_is_caught(bug, invariant, subject, monkeypatch):
     bug(monkeypatch.setattr)
-    for seed in range(SUBJECTS.index(subject), 300, len(SUBJECTS)):
+    for seed in range(SUBJECTS.index(subject), 1500, len(SUBJECTS)):
         try:
             Lifetimes(seed).play()
         except Violation as violation:
