@@ -4,6 +4,9 @@ import pytest
 
 from tests.simulation.backups import back_up, new_cluster, restore
 from tests.simulation.builders import backfill, daily, job, manifest
+from tests.simulation.test_job_history import loaded
+from tidewheel.api.values import format_time
+from tidewheel.engine import unresolved_periods
 from tidewheel.simulator.world import World
 
 # The last working day but one of January 2027 is the 28th. These make it the 29th and the 26th.
@@ -76,7 +79,13 @@ def test_a_closed_month_does_not_close_again_when_its_day_moves_on(change, since
 def test_a_month_is_not_lost_when_its_day_moves_into_the_past(change, since):
     world = go_through(until_noon_of(27, close(), since), change)
     world.apply(calendar(**EARLIER))
-    assert closed(world) == [26]
+    if change.endswith("-first"):  # the edit may be older than the restore, so the close may have run elsewhere
+        assert closed(world) == []
+        assert [format_time(span.first) for span in unresolved_periods(loaded(world, "close"), world.now)] == [
+            "2027-01-26T01:00:00Z"
+        ]
+    else:
+        assert closed(world) == [26]
 
 
 @AGES

@@ -176,6 +176,7 @@ class Recorder:
         """This history is a copy, so whatever was unfinished in it, or due by `until`, may have run elsewhere."""
         self._note_gap(_fill_restored(self.contents, until), now)
         self._note_restored(self.contents, until)
+        self.pass_time(max(self.record.through, until))
 
     def record_moved(self, plan_time: int, own: Timetable, now: float, *, suspended: bool) -> None:
         """An edit has moved a period to a time that has passed."""
