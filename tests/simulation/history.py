@@ -11,6 +11,7 @@ from tests.simulation.people import People
 from tests.simulation.right_data import RightData
 from tests.simulation.safety import Safety
 from tests.simulation.scenery import Scenery
+from tests.simulation.short import short_history
 from tests.simulation.trace import Trace
 from tidewheel.engine.backfills import dispatch
 from tidewheel.engine.jobs import backlog
@@ -100,9 +101,11 @@ class History:
 def replay(seed):
     """The trace, and what went wrong or None."""
     history, lifetimes, failure = History(seed, traced=True), Lifetimes(seed, traced=True), None
+    short = short_history(seed, traced=True)
     try:
         history.play()
         lifetimes.play()
+        short.play()
     except Exception as error:
         failure = error
-    return history.trace.lines + lifetimes.lines, failure
+    return history.trace.lines + lifetimes.lines + short.lines, failure

@@ -10,20 +10,22 @@ import traceback
 from tests.simulation.history import History
 from tests.simulation.ledger import Violation
 from tests.simulation.lifetimes import Lifetimes
+from tests.simulation.short import short_history
 
 
 def play(seed):
-    """Both histories of a seed: one of everyday work, and one of deletions, renames and restores."""
-    history, lifetimes, failure = History(seed), Lifetimes(seed), None
+    """The histories of a seed: one of everyday work, one of deletions, renames and restores, and a short one."""
+    history, lifetimes, short, failure = History(seed), Lifetimes(seed), short_history(seed), None
     try:
         history.play()
         lifetimes.play()
+        short.play()
     except Violation as violation:
         failure = str(violation)
     except Exception as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
         failure = f"{error!r} at {place.filename}:{place.lineno}"
-    worlds = history.world, *lifetimes.worlds
+    worlds = history.world, *lifetimes.worlds, short.world
     return seed, failure, sum(len(world.executions) for world in worlds), sum(len(world.requests) for world in worlds)
 
 
