@@ -16,7 +16,7 @@ from tidewheel.periods.intervals import Intervals
 from tidewheel.periods.record import Record
 
 BUGS = []
-SEEDS = 30
+SEEDS = 200
 
 
 def caught_by(kind, invariant):
