@@ -114,7 +114,7 @@ def _take_up(state: State, job: Job, meta: Meta) -> None:
     _require_calendar(job, contents)
     if contents.restored_at is not None:
         recorder.record_gap(max(contents.restored_at, meta.created), Outcome.UNKNOWN, Detail.RESTORED, state.now)
-        recorder.update(restored_backfills=tuple({*contents.restored_backfills, *contents.backfills}))
+        recorder.update(restored_backfills=tuple(sorted({*contents.restored_backfills, *contents.backfills})))
         hold_restored_stream(job)
     elif meta.created - (contents.job_deleted_at or _deletion_time(job, state.now)) > _LONGEST_DOWNTIME:
         recorder.record_gap(meta.created, Outcome.MISSED, Detail.JOB_ABSENT, state.now)

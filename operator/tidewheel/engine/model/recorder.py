@@ -170,7 +170,7 @@ class Recorder:
         record, theirs, contents = self.record, other.record, self.contents
         if other.restored_at is not None:
             first = _fill_gap(theirs, record.created, Outcome.UNKNOWN, Detail.RESTORED)
-            self.update(restored_backfills=tuple({*contents.restored_backfills, *other.backfills}))
+            self.update(restored_backfills=tuple(sorted({*contents.restored_backfills, *other.backfills})))
         elif theirs.through < record.created:
             first = _fill_gap(theirs, record.created, Outcome.MISSED, Detail.JOB_ABSENT)
         else:
