@@ -29,6 +29,14 @@ def restore(world, kind, body, *, status, owners=False):
             world.clock.after(0.02, _patch_status, world, kind, created["metadata"]["name"], body["status"])
 
 
+def put_back(world, copy, order, pause=1, status=False, owners=False):
+    for kind in order:
+        for body in (body for each, body in copy if each == kind):
+            restore(world, kind, body, status=status, owners=owners)
+        world.run(pause)
+    return world
+
+
 def _patch_status(world, kind, name, status):
     if body := world.get(kind, name):
         world.store.update_status(KINDS[kind], {**body, "status": {**body["status"], **status}})

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.simulation.backups import back_up, new_cluster, restore
+from tests.simulation.backups import back_up, new_cluster, put_back
 from tests.simulation.builders import HOURLY, backfill, daily, job, manifest, ran
 from tests.simulation.test_job_history import hourly_world, hours, loaded, ready, record
 from tidewheel.api import labels
@@ -14,14 +14,6 @@ from tidewheel.simulator.world import World
 JOB_FIRST, HISTORY_FIRST = ("cal", "twjob", "jh", "ji", "bf"), ("cal", "jh", "twjob", "ji", "bf")
 ORDERS = pytest.mark.parametrize("order", [JOB_FIRST, HISTORY_FIRST], ids=["job-first", "history-first"])
 OFFICE = manifest("SchedulingCalendar", "office")
-
-
-def put_back(world, copy, order, status=False):
-    for kind in order:
-        for body in (body for each, body in copy if each == kind):
-            restore(world, kind, body, status=status)
-        world.run(1)
-    return world
 
 
 def names(world):
@@ -136,7 +128,7 @@ def test_old_copies_of_instances_do_not_overwrite_a_newer_history(status, delete
     if delete_job:
         world.delete("twjob", "load")
         world.run("1m")
-    put_back(world, copy, JOB_FIRST, status)
+    put_back(world, copy, JOB_FIRST, status=status)
     world.run("10m")
     assert record(world) == before
 
@@ -163,7 +155,7 @@ def test_a_period_that_was_canceled_ahead_stays_canceled_after_a_restore(order, 
     old.run("20h")
     old.patch("ji", "load-20270105-1800", cancel=True)
     old.run("1h")
-    world = put_back(new_cluster(old), back_up(old), order[:3], status)
+    world = put_back(new_cluster(old), back_up(old), order[:3], status=status)
     world.run("1d")
     assert names(world) == []
 

@@ -338,7 +338,8 @@ def test_a_cut_list_of_stale_periods_says_so(monkeypatch):
 
 def test_the_search_for_stale_periods_yields_as_it_goes():
     world = World()
-    reading = {"dependencies": [{"job": "raw"}]}
+    rule = {"name": "dry", "when": "true", "mode": "DryRun"}
+    reading = {"dependencies": [{"job": "raw"}], "rules": [rule]}
     world.apply(job("raw", daily("0:01")), job("tick", {"minutely": {"every": 1}}, **reading))
     world.run("12h")
     raw = world.operator.engine.state.jobs["default", "raw"]

@@ -29,7 +29,8 @@ RIGHTS = {
     "approver": VIEWER | {INSTANCES: READ | {"create", "update", "patch", "confirm"}},
     "editor": VIEWER | dict.fromkeys(OURS, READ | WRITE) | {HISTORIES: READ | {"delete"}},
     helm.ACCOUNT: {
-        **dict.fromkeys(OURS, READ),
+        **dict.fromkeys(DEFINITIONS, READ),
+        BACKFILLS: READ | {"patch"},
         **dict.fromkeys([INSTANCES, HISTORIES, "jobs.batch"], READ | {"create", "patch", "delete"}),
         **{status: {"patch"} for status in STATUSES},
         "pods": READ | {"patch", "delete"},

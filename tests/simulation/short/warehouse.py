@@ -60,9 +60,7 @@ class Warehouse(ShortHistory):
     def _fate(self, pod):
         random, rows = self.random, {"rows": next(self.numbers)}
         outputs = random.choice((None, rows, rows, rows, {**rows, "large": "x" * 1100})) if pod.job == "raw" else None
-        # Only the run log has the time of a failure. Without it, the seven days count from the plan time.
-        may_fail = pod.job == "export" and (pod.run == 1 or self.retention["export"]["runs"] == _ALL)
-        return Fate(random.choice((3, 40)), int(may_fail and random.random() < 0.4), outputs)
+        return Fate(random.choice((3, 40)), int(pod.job == "export" and random.random() < 0.4), outputs)
 
     def _night(self, plan_time):
         self.world.run_until(plan_time)

@@ -55,8 +55,8 @@ def periods_reading(
 def _with_results(job: Job, lo: int, hi: int) -> Iterator[tuple[int, Segment | None]]:
     """The periods that have a result or are making one, each with its segment. None marks a break between them."""
     for segment in job.record.segments(lo, hi, extended=True):
-        if segment.outcome.is_success and not is_dry(segment):
-            yield from ((plan_time, segment) for plan_time in segment.periods())
+        if segment.outcome is Outcome.SUCCEEDED:
+            yield from ((t, None if is_dry(job, segment, t) else segment) for t in segment.periods())
             continue
         yield segment.first, None
         for plan_time in list(job.open_periods.irange(segment.first, segment.last)):
@@ -129,8 +129,12 @@ def that_succeeded_or_runs(job: Job, segment: Segment) -> Segment | None:
     return segment.clip(segment.first, segment.first) if _is_running(job, segment.first) else None
 
 
-def is_dry(segment: Segment) -> bool:
-    return segment.outcome is Outcome.DRY_RUN or segment.facts.detail is Detail.DRY
+def is_dry(job: Job, segment: Segment, plan_time: int) -> bool:
+    """Whatever its upstreams had given. A dry run by a rule does not count, since the rule may have read them."""
+    if segment.facts.detail is not Detail.DRY:
+        return segment.outcome is Outcome.DRY_RUN
+    days = job.day_off_timetable(segment.timetable)
+    return days.day_off(plan_time) or days.omits(plan_time) or segment.timetable.is_filler(plan_time)
 
 
 def _is_running(job: Job, plan_time: int) -> bool:

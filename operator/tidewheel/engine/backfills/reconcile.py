@@ -42,7 +42,8 @@ def reconcile_backfill_spec(state: State, backfill: Backfill) -> None:
         return
     state.queue_write((backfill, labels.SEEN_AS), Priority.STATUS, lambda: _mark_request(backfill))
     backfill.is_restored |= backfill.is_copy or any(
-        job.recorder.is_restored_backfill(backfill.key[1]) for job in _named_jobs(state, backfill)
+        job.recorder.is_restored_backfill(backfill.key[1], backfill.meta.created)
+        for job in _named_jobs(state, backfill)
     )
     if backfill.is_foreign(backfill.stored.read()):
         _detach(backfill)

@@ -47,6 +47,8 @@ def calendar_lookup(state: State, job: Job) -> CalendarLookup:
 
 
 def unload_history(job: Job) -> None:
+    # A head whose merge was never stored is the only copy of what it holds.
+    job.histories.obsolete = {name: 0 for name, at in job.histories.obsolete.items() if job.recorder.is_stored(at)}
     job.recorder.load(Contents(Record(None, 0, 0)), stored=True)
     job.histories.head_name, job.histories.job_uids, job.histories.refusal = None, (), None
     job.histories.inherited.clear()
@@ -121,6 +123,7 @@ def _take_up(state: State, job: Job, meta: Meta) -> None:
     elif meta.created - (contents.job_deleted_at or _deletion_time(job, state.now)) > _LONGEST_DOWNTIME:
         recorder.record_absence(meta.created, state.now)
     recorder.update(job_uid=meta.uid, job_deleted_at=None, expires_at=None, restored_at=None)
+    recorder.hold_until_stored()  # until the history names this Job, a restart would not count its runs
     job.histories.job_uids = (*job.histories.job_uids[-3:], meta.uid)
 
 
@@ -136,7 +139,8 @@ def _deletion_time(job: Job, now: float) -> int:
 def _require_calendar(job: Job, contents: Contents) -> None:
     """Periods are about to be fixed for good, so they must not be guessed."""
     today = contents.record.timetable
-    if today and today.provisional and job.calendar and job.calendar.key[1] == today.calendar_name:
+    is_guessed = today and (today.provisional or (today.moves_periods and job.days is None))
+    if today and is_guessed and job.calendar and job.calendar.key[1] == today.calendar_name:
         raise Invalid(*job.calendar.unusable())
 
 

@@ -9,6 +9,24 @@ from tidewheel.engine.model.instance import ActiveRun, Instance, Removal
 from tidewheel.engine.model.results import record_result
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
+from tidewheel.ports.requests import JOBS, Priority, Request, Response, Verb
+
+
+def wait_to_tell_who_deleted(state: State, instance: Instance, active: ActiveRun) -> bool:
+    """The garbage collector's deletion may be seen before its Job's, and must not pass for a person's cancellation."""
+    has_run = active.has_started and active.has_finished
+    if instance.meta.deleted is None or not instance.is_owned or has_run or active.job_was_read:
+        return False
+
+    def on_response(response: Response) -> None:
+        active.job_was_read = response.ok or response.code == 404
+        instance.wake()
+
+    read = Request(Verb.GET, JOBS, instance.job.key, uid=instance.owner_uid, on_response=on_response)
+    state.queue_write(
+        (instance, JOBS), Priority.STATUS, lambda: None if active.job_was_read or instance.is_gone else read
+    )
+    return True
 
 
 def reconcile_orphan(state: State, instance: Instance, active: ActiveRun) -> None:
@@ -49,6 +67,6 @@ def _record(instance: Instance, active: ActiveRun, now: float) -> None:
     if (event := instance.spec.event) and job.stream and event.stream == job.stream.positions.digest:
         if active.has_started or active.has_finished or status["run"] > 1:
             job.stream.positions.add(event.partition, event.offset, event.offset)
-        elif event.partition in job.stream.positions.done:
+        elif instance.observed.run and event.partition in job.stream.positions.done:
             job.stream.positions.done[event.partition].remove(event.offset, event.offset)
         instance.recorded_in = job.recorder.version = job.recorder.version + 1

@@ -7,10 +7,16 @@ from tidewheel.api.reasons import Reason
 from tidewheel.api.steering import Action
 from tidewheel.engine.gates.job_ready import job_not_ready
 from tidewheel.engine.instances.deadline import check_deadline
-from tidewheel.engine.instances.orphans import reconcile_orphan
+from tidewheel.engine.instances.orphans import reconcile_orphan, wait_to_tell_who_deleted
 from tidewheel.engine.instances.pinned import pinned_definition
 from tidewheel.engine.instances.requests import queue_instance_write
-from tidewheel.engine.instances.restore import end_as_recorded, end_if_copy, follow_record, resolve_restored
+from tidewheel.engine.instances.restore import (
+    end_as_recorded,
+    end_if_copy,
+    follow_record,
+    reopen_if_still_to_come,
+    resolve_restored,
+)
 from tidewheel.engine.instances.run import reconcile_running, stop_run
 from tidewheel.engine.instances.start import reconcile_pending, recover_start
 from tidewheel.engine.instances.status import set_phase
@@ -53,7 +59,11 @@ def _decide(state: State, instance: Instance, active: ActiveRun) -> None:
     if instance.is_orphaned:
         reconcile_orphan(state, instance, active)
         return
+    if wait_to_tell_who_deleted(state, instance, active):
+        return
     active.status.setdefault("run", instance.spec.run)
+    if active.has_finished and not instance.job.history_problem:
+        reopen_if_still_to_come(instance, active)
     if not (active.has_started or active.has_finished):
         recover_start(active)
     if not instance.job.history_problem:

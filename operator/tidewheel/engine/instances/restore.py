@@ -9,7 +9,7 @@ from tidewheel.api.reasons import Reason
 from tidewheel.api.status import InstanceStatus
 from tidewheel.engine.instances.launch import START_FIELDS
 from tidewheel.engine.model.instance import BY_MODE, ActiveRun, Instance, ObservedStatus
-from tidewheel.engine.model.results import has_result_of
+from tidewheel.engine.model.results import has_result_of, is_stand_in_ahead_of_time
 from tidewheel.engine.model.verdict import Verdict
 from tidewheel.engine.triggers.status import repeats_a_message
 from tidewheel.periods.clock import local_text, parse_bound, zone
@@ -59,7 +59,8 @@ def end_if_copy(instance: Instance, active: ActiveRun) -> Verdict | None:
         status["uid"] = instance.meta.uid
         return None
     period = instance.job.record.at(instance.plan_time, extended=True) if instance.is_period else None
-    if period and has_result_of(period, status["run"]) and not active.attempts:
+    was_missed = period and period.outcome is Outcome.MISSED and not period.virtual and instance.is_live
+    if period and (was_missed or has_result_of(period, status["run"])) and not active.attempts:
         for field in (*START_FIELDS, "nodes", "restored"):
             cast(Json, status).pop(field, None)
         status["uid"] = instance.meta.uid
@@ -69,6 +70,14 @@ def end_if_copy(instance: Instance, active: ActiveRun) -> Verdict | None:
     if active.has_started:
         return Verdict(Phase.FAILED, Reason.LOST, f"restored while it ran, so its result is unknown; {_HOW_TO_RUN}")
     return Verdict(Phase.SKIPPED, Reason.RESTORED, f"restored before it started, so it may have run; {_HOW_TO_RUN}")
+
+
+def reopen_if_still_to_come(instance: Instance, active: ActiveRun) -> None:
+    """A copy that was not due yet may have ended for want of a history, which has come since."""
+    period = instance.job.record.at(instance.plan_time) if instance.is_period else None
+    if period and period.outcome is Outcome.PENDING and is_stand_in_ahead_of_time(instance, period):
+        kept = {name: active.status[name] for name in ("run", "conditions") if name in active.status}
+        active.status = cast(InstanceStatus, {**kept, "phase": Phase.SCHEDULED, "uid": instance.meta.uid})
 
 
 def follow_record(instance: Instance, active: ActiveRun) -> Verdict | None:

@@ -125,6 +125,7 @@ class ActiveRun:
     attempts: dict[str, Attempt] = field(default_factory=dict)
     patch: Json | None = None  # of its spec or metadata, to be sent before anything else happens
     confirmation_checked_at: int = 0  # a generation
+    job_was_read: bool = False  # after its deletion, to tell who deleted it
     behind_blocked_period: bool = False
     reported_blocked: bool = False
     held_slot: Semaphore | None = None
@@ -257,7 +258,12 @@ class Instance:
         if was_moved and "uid" not in status and self.observed.run:  # version 0.1.0 wrote no UID
             return True
         restored_at = self.job.recorder.contents.snapshot_restored_at
-        if restored_at is None or self.due_time > restored_at:
+        if restored_at is None:
+            return False
+        # An instance that has outlived its Job has no timetable to tell when it was due.
+        if (
+            self.due_time if self.timetable or "dueTime" not in status else parse_time(status["dueTime"])
+        ) > restored_at:
             return False
         return (parse_time(status["requestedAt"]) if "requestedAt" in status else self.meta.created) < restored_at
 

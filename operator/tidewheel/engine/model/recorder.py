@@ -18,7 +18,16 @@ _BACKFILLS_KEPT = 100
 
 
 class Recorder:
-    __slots__ = ("_stored_schedule", "_stored_version", "contents", "dependants", "later_periods", "record", "version")
+    __slots__ = (
+        "_needed_version",
+        "_stored_schedule",
+        "_stored_version",
+        "contents",
+        "dependants",
+        "later_periods",
+        "record",
+        "version",
+    )
 
     def __init__(self) -> None:
         self.record = Record(None, 0, 0)
@@ -28,7 +37,7 @@ class Recorder:
         self.dependants = Waiters()
         self.later_periods = Waiters()
         self._stored_schedule: AppliedSchedule | None = None
-        self._stored_version = 0
+        self._stored_version = self._needed_version = 0
 
     def wake_waiters(self, first: int, last: int) -> None:
         self.dependants.wake(first, last)
@@ -40,7 +49,12 @@ class Recorder:
 
     @property
     def schedule_is_stored(self) -> bool:
-        return self.schedule is not None and self.schedule == self._stored_schedule
+        is_current = self.schedule is not None and self.schedule == self._stored_schedule
+        return is_current and self.is_stored(self._needed_version)
+
+    def hold_until_stored(self) -> None:
+        """Lets no instance be created before the history is stored as it is now."""
+        self._needed_version = self.version
 
     @property
     def plan_times_unknown(self) -> bool:
@@ -64,7 +78,7 @@ class Recorder:
         self.contents, self.record = contents, contents.record
         self.version += 1
         self._stored_schedule = contents.schedule if stored or schedule_is_stored else None
-        self._stored_version = self.version if stored else 0
+        self._stored_version, self._needed_version = self.version if stored else 0, 0
 
     def update(self, **fields: Any) -> None:
         """Sets plain fields of the contents."""
@@ -165,8 +179,9 @@ class Recorder:
             restored_backfills=tuple(each for each in contents.restored_backfills if each != digest),
         )
 
-    def is_restored_backfill(self, name: str) -> bool:
-        return bool(self.contents.restored_backfills) and labels.digest(name) in self.contents.restored_backfills
+    def is_restored_backfill(self, name: str, created: int) -> bool:
+        contents = self.contents
+        return created < (contents.snapshot_restored_at or 0) or labels.digest(name) in contents.restored_backfills
 
     def record_absence(self, until: int, now: float) -> None:
         """The Job has been away for too long to catch up."""
@@ -192,7 +207,7 @@ class Recorder:
         gap_from, began = theirs.through + 1, record.created
         gap = ABSENT if other.restored_at is None else RESTORED
         if gap is RESTORED:
-            first = _fill_restored(other, began)
+            first = _fill_restored(other, max(began, contents.restored_through or began))
             self._note_restored(other, began)
         else:
             first = fill_gap(theirs, began, gap) if gap_from <= began else None

@@ -20,7 +20,12 @@ def record_result(instance: Instance, status: InstanceStatus | None = None) -> b
     is_known = period is not None and has_result_of(period, observed.run) and observed.detail is not Detail.FORCED
     is_news = not observed.not_run and not (observed.is_foreign and (observed.run < last_run or is_known))
     # What is pending in a restored history becomes Unknown, once a Job takes that up.
-    is_pending = period is not None and period.outcome is Outcome.PENDING and recorder.contents.restored_at is None
+    is_pending = (
+        period is not None
+        and period.outcome is Outcome.PENDING
+        and recorder.contents.restored_at is None
+        and not is_stand_in_ahead_of_time(instance, period)
+    )
     changed = False
     if own and observed.outcome and (is_news or is_pending):
         if job.record.at(instance.plan_time) is None:
@@ -42,6 +47,11 @@ def record_result(instance: Instance, status: InstanceStatus | None = None) -> b
         recorder.log_run(run, job.runs_kept)
     instance.recorded_in = recorder.version
     return changed
+
+
+def is_stand_in_ahead_of_time(instance: Instance, period: Segment) -> bool:
+    """Whether it ended without running, though it was created before its period was due."""
+    return instance.observed.not_run and instance.is_live and period.timetable.due(period.first) > instance.meta.created
 
 
 def has_result_of(period: Segment, run: int) -> bool:

@@ -15,24 +15,25 @@ from tidewheel.ports.requests import Key, Request, Resource, Response, Verb, enc
 class StoredStatus:
     """Kept as bytes, which take a fifth of the memory of the parsed objects."""
 
-    __slots__ = ("_last_sent", "_stored", "_write_in_doubt", "failure")
+    __slots__ = ("_last_sent", "_sent_hash", "_stored", "_write_in_doubt", "failure")
 
     def __init__(self) -> None:
         self._stored = b"{}"
         self._last_sent: bytes | None = None
+        self._sent_hash: int | None = None
         self._write_in_doubt = False
         # Set while the operator keeps failing on the object. Every write then carries these conditions.
         self.failure: list[Condition] | None = None
 
     def update(self, body: Json, *, compress: bool = False) -> bool:
-        """Tells whether a write that got no response may just have landed, over what has been decided since."""
+        """Tells whether it may have to be put right: someone else wrote it, or it is a write that got no response."""
         text = encode(body.get("status", {}))
         if text == self._text():
             return False
         # Copying drops the spare capacity of orjson's buffer.
         self._stored = zlib.compress(text, 1, wbits=11) if compress else bytes(memoryview(text))
         in_doubt, self._write_in_doubt, self._last_sent = self._write_in_doubt, False, None
-        return in_doubt
+        return in_doubt or hash(text) != self._sent_hash
 
     def read(self) -> Any:
         return orjson.loads(self._text())
@@ -57,6 +58,7 @@ class StoredStatus:
                 if on_stored:
                     on_stored()
 
+        self._sent_hash = hash(text)
         patch = [
             {"op": "replace", "path": "/metadata/resourceVersion", "value": str(meta.version)},
             {"op": "add", "path": "/status", "value": orjson.Fragment(text)},

@@ -28,12 +28,16 @@ def apply_stored_positions(state: State, job: Job) -> None:
     job.recorder.contents.stream = None
 
 
-def merge_positions(job: Job, earlier: Positions) -> None:
+def merge_positions(job: Job, other: Positions) -> None:
     """For a history that has come late. Without it, the Job has passed over every message from before its start."""
-    stream = job.stream or StreamState(Positions(earlier.stream), Positions())
-    if stream.positions.stream == earlier.stream and stream.positions.stream_id in (None, earlier.stream_id):
-        earlier.add_taken(stream.positions)
-        job.stream = StreamState(earlier, stream.stored, stream.polling)
+    stream = job.stream or StreamState(Positions(other.stream), Positions())
+    if stream.positions.stream == other.stream and stream.positions.stream_id in (None, other.stream_id):
+        older, newer = other, stream.positions
+        if newer.stream_id and sum(newer.began_at.values()) < sum(older.began_at.values()):
+            older, newer = newer, older
+        older.add_taken(newer)
+        older.restored |= newer.restored
+        job.stream = StreamState(older, stream.stored, stream.polling)
 
 
 def _replace_stream(state: State, job: Job, stream: StreamState | None) -> None:
@@ -71,6 +75,7 @@ def reconcile_stream(state: State, job: Job) -> None:
     held = (
         spec.suspend
         or job.problem
+        or not job.recorder.schedule_is_stored
         or stream.positions.restored
         or holding_instance(job)
         or stream.stored.stream_id != stream.positions.stream_id
