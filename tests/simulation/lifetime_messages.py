@@ -7,7 +7,6 @@ import orjson
 from tests.simulation.ledger import require
 from tests.simulation.lifetime_periods import START
 from tests.simulation.lifetime_runs import Runs
-from tidewheel.api.instance import FINISHED
 
 
 class Messages(Runs):
@@ -83,8 +82,7 @@ class Messages(Runs):
 
     def _is_idle(self):
         status = self.world.status("twjob", self.life.name)["trigger"]
-        is_open = any(body["status"]["phase"] not in FINISHED for body in self.world.list("ji"))
-        return (status["state"], status.get("lag")) == ("Connected", 0) and not is_open
+        return (status["state"], status.get("lag")) == ("Connected", 0) and not self.life.open_instances()
 
     def _is_held(self):
         conditions = self.world.status("twjob", self.life.name).get("conditions", ())

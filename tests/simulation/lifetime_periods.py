@@ -63,7 +63,7 @@ class Periods(Runs):
         period = self._record().at(self.key(body))
         if period is None or period.outcome is Outcome.PENDING:
             self.copied_back.add(self.key(body))
-        else:
+        elif period.outcome is not Outcome.UNKNOWN:  # the copy may know how that one ended
             self._ended_as.setdefault(self.key(body), period.outcome)
 
     def starts_unasked(self, plan_time, told):

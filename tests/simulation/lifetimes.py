@@ -128,6 +128,19 @@ class Lifetimes:
     def apply(self, **spec):
         self.world.apply(job(self.name, previousNames=self.previous, **self.spec, **spec))
 
+    def open_instances(self):
+        """A restored one that has no owner outlives a rename, and then rightly says that its Job is missing."""
+        return [
+            body
+            for body in self.world.list("ji")
+            if is_open(body)
+            and not (
+                body["spec"]["job"] != self.name
+                and "ownerReferences" not in body["metadata"]
+                and body["status"].get("reason") == "JobNotReady"
+            )
+        ]
+
     def wait_for(self, what, holds, invariant="settles"):
         for _ in range(200):
             if holds():
@@ -223,9 +236,7 @@ class Lifetimes:
         self.subject.check()
         world.run("10m")
         settling.nothing_is_left_over(world)
-        waiting = [
-            f"{body['metadata']['name']} {body['status']['message']}" for body in world.list("ji") if is_open(body)
-        ]
+        waiting = [f"{body['metadata']['name']} {body['status']['message']}" for body in self.open_instances()]
         require(not waiting, "settles", waiting)
         settling.is_quiet(world)
         the_history_outlives_its_job_by_ninety_days(world, self.name, self.random)

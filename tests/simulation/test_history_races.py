@@ -199,3 +199,14 @@ def test_an_old_instance_that_had_not_started_does_not_turn_missed_into_unknown(
     put_back(world, copy, ("ji",), status=True)
     world.run("5m")
     assert record(world)["04T03"] == "Missed JobAbsent"
+
+
+def test_a_rename_takes_over_both_histories_of_a_job_that_had_not_merged_them():
+    old = hourly_world()
+    world = with_two_histories(old)
+    world.delete("twjob", "load")
+    world.apply(job("ingest", HOURLY, previousNames=["load"]))
+    world.restart()
+    world.run("5m")
+    assert record(world, "ingest") == {"04T01": "Succeeded", "04T02": "Succeeded"}
+    assert len(world.names("jh")) == 1

@@ -60,8 +60,8 @@ def _affected(
             found = Intervals([*found, *reading])
     chain = yield from later_in_chain(job, Intervals([*own, *found]), until, partial(that_succeeded_or_runs, job))
     # A dry period carries the chain on, but has no result of its own.
-    spans = (span for lo, hi in list(chain) for span in job.record.stored(lo, hi))
-    for index, (span, plan_time) in enumerate(((span, t) for span in spans for t in span.periods()), 1):
+    periods = ((each, t) for lo, hi in list(chain) for each in job.record.stored(lo, hi) for t in each.periods())
+    for index, (span, plan_time) in enumerate(periods, 1):
         if is_dry(job, span, plan_time):
             chain.remove(plan_time, (job.record.after(plan_time) or plan_time + 1) - 1)
         if index % STEPS_AT_ONCE == 0:

@@ -43,8 +43,9 @@ def queue_history_write(state: State, job: Job) -> None:
 
 
 def _discard_history(state: State, job: Job) -> None:
-    for head in job.histories.objects.values():
-        job.histories.obsolete[head.head_name] = 0
+    """Only the one that is loaded. Another that has not been merged into it is loaded next."""
+    if job.histories.head_name:
+        job.histories.obsolete[job.histories.head_name] = 0
     unload_history(job)
     state.requeue(Stage.JOB_SPEC, job)
 

@@ -9,7 +9,7 @@ from tidewheel.api.reasons import Reason
 from tidewheel.api.status import InstanceStatus
 from tidewheel.engine.instances.launch import START_FIELDS
 from tidewheel.engine.model.instance import BY_MODE, ActiveRun, Instance, ObservedStatus
-from tidewheel.engine.model.results import has_result_of, is_stand_in_ahead_of_time
+from tidewheel.engine.model.results import has_result_of, is_stand_in_ahead_of_time, was_missed
 from tidewheel.engine.model.verdict import Verdict
 from tidewheel.engine.triggers.status import repeats_a_message
 from tidewheel.periods.clock import local_text, parse_bound, zone
@@ -59,8 +59,7 @@ def end_if_copy(instance: Instance, active: ActiveRun) -> Verdict | None:
         status["uid"] = instance.meta.uid
         return None
     period = instance.job.record.at(instance.plan_time, extended=True) if instance.is_period else None
-    was_missed = period and period.outcome is Outcome.MISSED and not period.virtual and instance.is_live
-    if period and (was_missed or has_result_of(period, status["run"])) and not active.attempts:
+    if period and (was_missed(instance, period) or has_result_of(period, status["run"])) and not active.attempts:
         for field in (*START_FIELDS, "nodes", "restored"):
             cast(Json, status).pop(field, None)
         status["uid"] = instance.meta.uid

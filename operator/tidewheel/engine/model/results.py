@@ -18,6 +18,8 @@ def record_result(instance: Instance, status: InstanceStatus | None = None) -> b
     last_run = period.facts.runs if period else 0
     # An instance that ran nothing only shows the record, and a copy may be older than the record.
     is_known = period is not None and has_result_of(period, observed.run) and observed.detail is not Detail.FORCED
+    # Nor can a live period have run that was missed here.
+    is_known |= was_missed(instance, period) and observed.detail is Detail.RESTORED
     is_news = not observed.not_run and not (observed.is_foreign and (observed.run < last_run or is_known))
     # What is pending in a restored history becomes Unknown, once a Job takes that up.
     is_pending = (
@@ -52,6 +54,12 @@ def record_result(instance: Instance, status: InstanceStatus | None = None) -> b
 def is_stand_in_ahead_of_time(instance: Instance, period: Segment) -> bool:
     """Whether it ended without running, though it was created before its period was due."""
     return instance.observed.not_run and instance.is_live and period.timetable.due(period.first) > instance.meta.created
+
+
+def was_missed(instance: Instance, period: Segment | None) -> bool:
+    """Whether it is a live instance whose period the record has passed over since."""
+    is_live = instance.spec.run == 1 and not instance.is_backfilled
+    return is_live and period is not None and period.outcome is Outcome.MISSED and not period.virtual
 
 
 def has_result_of(period: Segment, run: int) -> bool:
