@@ -33,7 +33,10 @@ class Periods(Runs):
         return plan_time
 
     def begin(self):
-        pass
+        """So that many first copies have a Backfill."""
+        if self.random.random() < 0.4:
+            self.backfill()
+            self.world.run(self.random.choice((30, 3000)))
 
     def backfill(self):
         last = self.world.now
