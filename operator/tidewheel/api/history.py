@@ -22,7 +22,7 @@ class JobHistorySpec(Model):
     periods: str = ""
     """Plan times with their outcomes, packed."""
     runs: str = ""
-    """Runs, packed. `tidewheel history` lists them. In a head, the failures of the last seven days follow."""
+    """Runs, packed. `tidewheel history` lists them."""
     failures: str = ""
     """What has failed in the last seven days, packed. `tidewheel status` lists it."""
     page_of: str | None = None

@@ -73,8 +73,7 @@ spec:
                 description: Plan times with their outcomes, packed.
                 type: string
               runs:
-                description: Runs, packed. `tidewheel history` lists them. In a head, the failures of the last seven days
-                  follow.
+                description: Runs, packed. `tidewheel history` lists them.
                 type: string
               failures:
                 description: What has failed in the last seven days, packed. `tidewheel status` lists it.
