@@ -11,7 +11,7 @@ class Faults(Network):
     def __init__(self, random, span):
         self.random, self.span = random, span
         self.world = self.standby = None
-        self.note = lambda text: None
+        self.note = self.on_request = lambda _: None
         self.active = random.random() < 0.85
         self.stale_for = STALE_FOR if self.active else 2
         self.mishap_rate = random.choice((0, 0.03, 0.15))
@@ -36,6 +36,7 @@ class Faults(Network):
 
     def mishap(self, request):
         random = self.random
+        self.on_request(request)
         if not self.active:
             return None
         if random.random() < self.break_rate:

@@ -7,7 +7,7 @@ import orjson
 
 from tidewheel.api import labels
 from tidewheel.api.calendar import CalendarSpec
-from tidewheel.api.instance import FINISHED
+from tidewheel.api.instance import AT_REST, FINISHED
 from tidewheel.api.values import parse_time
 from tidewheel.periods.calendar import WorkCalendar
 from tidewheel.periods.history import bind, unpack_spans
@@ -184,7 +184,9 @@ class Ledger:
         # These two may be set ahead of a rerun; a confirmation may not.
         self.steering[uid, spec["run"]].update(name for name in ("ignoreDependencies", "skipNodes") if spec.get(name))
         if spec.get("confirmed") and not (old and old["spec"].get("confirmed")):
-            self.steering[uid, spec["run"]].add("confirmed")
+            # If `run` was raised just as the last request was taken, that earlier run is the one that waits.
+            waiting = new["status"].get("run", spec["run"]) if new["status"]["phase"] not in AT_REST else spec["run"]
+            self.steering[uid, waiting].add("confirmed")
         if key := self.period_key(new):
             period = self.periods[key]
             period.body = new

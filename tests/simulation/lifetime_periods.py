@@ -1,7 +1,7 @@
 """The scheduled Jobs of the lifetimes histories, and what must hold for each of their periods."""
 
 from tests.simulation.builders import backfill, daily, manifest
-from tests.simulation.ledger import require, stored_record
+from tests.simulation.ledger import is_open, require, stored_record
 from tests.simulation.lifetime_runs import Runs
 from tidewheel.api.calendar import CalendarSpec
 from tidewheel.api.values import format_time, parse_time
@@ -50,9 +50,9 @@ class Periods(Runs):
         self._may_repeat.clear()
         self._ended_as.clear()
 
-    def begins(self, plan_time):
+    def asks_to_begin(self, plan_time):
         """A Job whose history is over 5 s late is a new one, and runs a coming period that has fallen due early."""
-        super().begins(plan_time)
+        super().asks_to_begin(plan_time)
         life, world = self.life, self.world
         job = world.get("twjob", life.name)
         created = parse_time(job["metadata"]["creationTimestamp"]) if job else None
@@ -64,7 +64,9 @@ class Periods(Runs):
 
     def restoring_in_place(self, body):
         period = self._record().at(self.key(body))
-        if period is None or period.outcome is Outcome.PENDING:
+        is_later_run = period and is_open(body) and body["spec"]["run"] > max(period.facts.runs, 1)
+        if period is None or period.outcome is Outcome.PENDING or is_later_run:
+            self._ended_as.pop(self.key(body), None)
             self.copied_back.add(self.key(body))
         elif period.outcome is not Outcome.UNKNOWN:  # the copy may know how that one ended
             self._ended_as.setdefault(self.key(body), period.outcome)

@@ -2,9 +2,11 @@
 
 from collections import Counter, defaultdict
 
+import orjson
+
 from tests.simulation.ledger import claim_of, require
 from tidewheel.api import labels
-from tidewheel.ports.requests import BATCH_JOBS, INSTANCES
+from tidewheel.ports.requests import BATCH_JOBS, INSTANCES, Verb
 
 
 class Runs:
@@ -14,7 +16,9 @@ class Runs:
         self.askers = defaultdict(list)  # of each run that had a pod
         self.pods = defaultdict(list)
         self.begun = set()  # whatever has had a batch Job
-        self.under_way = set()  # whatever has been Running, which begins with the request for a batch Job
+        self.under_way = (
+            set()
+        )  # whatever has been Running, or has had a request for a batch Job that may have been lost
         self.reruns_asked = Counter()
         self._instances = {}
 
@@ -24,8 +28,13 @@ class Runs:
         world.store.listeners[INSTANCES].append(self._instance_changed)
         world.store.listeners[BATCH_JOBS].append(self._batch_job_changed)
 
-    def begins(self, key):
-        self.begun.add(key)
+    def request_leaves(self, request):
+        if request.resource is BATCH_JOBS and request.verb is Verb.CREATE and not request.query:
+            uid = orjson.loads(request.body)["metadata"]["labels"][labels.INSTANCE_UID]
+            self.asks_to_begin(self.key(self._instances[uid]))
+
+    def asks_to_begin(self, key):
+        self.under_way.add(key)
 
     def _instance_changed(self, _resource, old, new):
         self._instances[(new or old)["metadata"]["uid"]] = new or old
@@ -34,7 +43,7 @@ class Runs:
 
     def _batch_job_changed(self, _resource, old, new):
         if old is None:
-            self.begins(self.key(self._instances[new["metadata"]["labels"][labels.INSTANCE_UID]]))
+            self.begun.add(self.key(self._instances[new["metadata"]["labels"][labels.INSTANCE_UID]]))
 
     def _pod_started(self, pod):
         body = self._instances[pod.instance_uid]

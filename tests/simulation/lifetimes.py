@@ -218,6 +218,7 @@ class Lifetimes:
         world.workloads.fate = lambda _pod: Fate(random.choice((3, 400, 2500)), exit_code=int(random.random() < 0.2))
         world.store.listeners[HISTORIES].append(self._history_changed)
         self.subject.enter(world)
+        self.faults.on_request = self.subject.request_leaves
         self.absences.enter(world)
         if self.traced:
             trace = Trace(world)

@@ -86,9 +86,9 @@ def _list_stale(job: Job, periods: Intervals, result: Staleness) -> Iterator[Non
     for first, last in stretches[:room]:
         count = 0
         for lo in range(first, last + 1, _COUNTED_AT_ONCE):
-            count += record.count(lo, min(lo + _COUNTED_AT_ONCE - 1, last))
+            count += record.count(lo, min(lo + _COUNTED_AT_ONCE - 1, last), extended=True)
             yield
-        if period := record.at(first):
+        if period := record.at(first, extended=True):
             zone = period.timetable.zone
             result.listed.append(_entry(job, local_text(first, zone), local_text(last, zone), count))
 

@@ -232,7 +232,9 @@ class Intake:
             instance.written_time = body["spec"].get("planTime")
             add_instance(state, instance)
         edited = instance.meta.generation != meta.generation or instance.applied != applied
-        if edited and instance.removal is Removal.DELETING and meta.deleted is None:
+        annotations, origin = metadata.get("annotations", {}), metadata.get("labels", {}).get(labels.ORIGIN)
+        claim = Claim.parse(annotations.get(labels.CLAIM))
+        if (edited or claim != instance.claim) and instance.removal is Removal.DELETING and meta.deleted is None:
             instance.removal = Removal.NONE  # someone has a use for it after all
         try:
             if is_new or edited or instance.read_error:
@@ -249,10 +251,9 @@ class Intake:
             instance.observed, instance.read_error = _UNREAD, error
         instance.meta, instance.applied = meta, applied
         instance.stored.update(body, compress=instance.observed.outcome is not None)
-        annotations, origin = metadata.get("annotations", {}), metadata.get("labels", {}).get(labels.ORIGIN)
         instance.owner_uid = _owning_job(metadata)
         instance.origin = origin and intern(origin)
-        instance.claim = Claim.parse(annotations.get(labels.CLAIM))
+        instance.claim = claim
         instance.seen_as, instance.recurrence = annotations.get(labels.SEEN_AS), annotations.get(labels.RECURRENCE)
         request = annotations.get(labels.RERUN_BY), annotations.get(labels.RERUN_NOTE)
         instance.rerun_request = request if any(request) else None

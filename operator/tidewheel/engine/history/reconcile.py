@@ -6,7 +6,7 @@ from tidewheel.api import labels
 from tidewheel.api.base import Invalid
 from tidewheel.api.reasons import Reason
 from tidewheel.api.status import JobStatus
-from tidewheel.api.values import format_time
+from tidewheel.api.values import format_time, parse_time
 from tidewheel.engine.history.reading import holds_history, read_head, read_status
 from tidewheel.engine.model.history import Contents
 from tidewheel.engine.model.job import Job, history_summary
@@ -133,6 +133,11 @@ def _deletion_time(job: Job, now: float) -> int:
     uid, removal = job.recorder.contents.job_uid, job.histories.removal
     marks = [instance.meta.deleted or int(now) for instance in job.instances if instance.owner_uid == uid]
     known = [*([removal[1]] if removal and removal[0] == uid else ()), *([max(marks)] if marks else ())]
+    # Another history of the Job, which is yet to be merged, may have been the one to see it go.
+    dated = (
+        parse_time(head.spec["jobDeletedAt"]) for head in job.histories.other_heads() if "jobDeletedAt" in head.spec
+    )
+    known += [time for time in dated if time >= job.record.through]
     return min(known, default=int(now))
 
 

@@ -26,6 +26,7 @@ def wait_to_tell_who_deleted(state: State, instance: Instance, active: ActiveRun
     state.queue_write(
         (instance, JOBS), Priority.STATUS, lambda: None if active.job_was_read or instance.is_gone else read
     )
+    instance.removal = Removal.WAITING
     return True
 
 

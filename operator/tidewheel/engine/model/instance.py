@@ -38,7 +38,7 @@ class Removal(Enum):
     """How far an instance is on its way out."""
 
     NONE = auto()
-    WAITING = auto()  # it is to go once its Job's history is stored, and gets no status meanwhile
+    WAITING = auto()  # it is to go once its Job is read or its history stored, and gets no status meanwhile
     RELEASING = auto()  # someone else deletes it, and only our finalizer has to go
     RELEASED = auto()
     DELETING = auto()  # pruned or withdrawn: we delete it, with no effect on the record
@@ -220,9 +220,14 @@ class Instance:
         return self.claim is not None and self.claim.run == self.spec.run and not self.claim.live
 
     @property
+    def is_unasked(self) -> bool:
+        """Neither a rerun nor a backfill."""
+        return self.spec.run == 1 and not self.is_backfilled
+
+    @property
     def is_live(self) -> bool:
         """The first run of a period that fell due by the clock."""
-        return self.is_period and self.spec.run == 1 and not self.is_backfilled
+        return self.is_period and self.is_unasked
 
     @property
     def is_discarded(self) -> bool:

@@ -53,13 +53,14 @@ def record_result(instance: Instance, status: InstanceStatus | None = None) -> b
 
 def is_stand_in_ahead_of_time(instance: Instance, period: Segment) -> bool:
     """Whether it ended without running, though it was created before its period was due."""
-    return instance.observed.not_run and instance.is_live and period.timetable.due(period.first) > instance.meta.created
+    return (
+        instance.observed.not_run and instance.is_unasked and period.timetable.due(period.first) > instance.meta.created
+    )
 
 
 def was_missed(instance: Instance, period: Segment | None) -> bool:
     """Whether it is a live instance whose period the record has passed over since."""
-    is_live = instance.spec.run == 1 and not instance.is_backfilled
-    return is_live and period is not None and period.outcome is Outcome.MISSED and not period.virtual
+    return instance.is_unasked and period is not None and period.outcome is Outcome.MISSED and not period.virtual
 
 
 def has_result_of(period: Segment, run: int) -> bool:
