@@ -7,6 +7,8 @@ from tests.simulation.builders import HOURLY, backfill, daily, job, manifest
 from tests.simulation.snapshots import Snapshot
 from tests.simulation.test_history_takeover import OFFICE, names
 from tests.simulation.test_job_history import hourly_world, ready, record
+from tidewheel.engine.model.backfill import Claim
+from tidewheel.ports.requests import key_of
 from tidewheel.simulator.replica import Mishap, Network
 from tidewheel.simulator.workloads import Fate
 from tidewheel.simulator.world import KINDS, World
@@ -210,3 +212,21 @@ def test_a_rename_takes_over_both_histories_of_a_job_that_had_not_merged_them():
     world.run("5m")
     assert record(world, "ingest") == {"04T01": "Succeeded", "04T02": "Succeeded"}
     assert len(world.names("jh")) == 1
+
+
+def test_an_instance_that_is_claimed_while_it_is_pruned_is_still_forced():
+    world = World()
+    world.workloads.fate = lambda _pod: Fate(seconds=1, exit_code=1)
+    world.apply(job("load", HOURLY, retention={"failed": 0}))
+    world.run("60m")
+
+    def force_as_the_finalizer_comes_off(_resource, old, new):
+        if old and new and old["metadata"]["finalizers"] and not new["metadata"].get("finalizers"):
+            claim = Claim("moved", world.get("bf", "moved")["metadata"]["uid"], 1, live=True, force=True)
+            patch = {"metadata": claim.metadata()}
+            world.clock.after(0, world.server.merge, KINDS["ji"], key_of(new), patch, "tidewheel")
+
+    world.apply(backfill("moved", ["load"], "2027-01-04T01:00", "2027-01-04T01:00", forceSuccess=True, suspend=True))
+    world.store.listeners[KINDS["ji"]].append(force_as_the_finalizer_comes_off)
+    world.run("5m")
+    assert record(world)["04T01"] == "Succeeded Forced"

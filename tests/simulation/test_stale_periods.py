@@ -112,3 +112,13 @@ def test_a_period_is_stale_though_its_upstream_was_renamed(retention):
     world.apply(nightly("ingest", previousNames=["raw"]), keeping(nightly("report", "ingest"), retention))
     world.run("10m")
     assert stale_days(redo(world, "ingest", 6)) == [("report", 6, 6, 1)]
+
+
+def test_a_running_period_from_before_its_jobs_start_is_listed():
+    report = nightly("report", "raw")
+    report["spec"]["schedule"]["start"] = "2027-01-04"
+    world = after_five_nights(nightly("raw"), report)
+    world.workloads.fate = lambda pod: Fate(seconds=7200 if pod.job == "report" else 10)
+    world.apply(backfill("earlier", ["raw", "report"], "2027-01-02", "2027-01-02"))
+    world.run("5m")
+    assert stale_days(redo(world, "raw", 2)) == [("report", 2, 2, 1)]
