@@ -9,6 +9,7 @@ from tidewheel.api import labels
 from tidewheel.api.dependency import Dependency
 from tidewheel.api.instance import FINISHED
 from tidewheel.api.values import parse_time
+from tidewheel.periods.history import bind
 from tidewheel.periods.record import Outcome
 from tidewheel.periods.windows import match
 from tidewheel.ports.requests import BACKFILLS, BATCH_JOBS, HISTORIES, INSTANCES, OUR_RESOURCES, Verb
@@ -130,7 +131,9 @@ class Safety:
         for (job, plan_time), known in ledger.periods.items():
             has_run = claim_of(known.body) and not is_open(known.body) and "notRun" not in known.body["status"]
             if job == dependency.job and has_run and not record.at(plan_time):
-                record.put(plan_time, Outcome.PENDING, record.timetable)  # backfilled from before `start` just now
+                # Backfilled from before the history just now, and maybe under an earlier schedule.
+                own = known.body["metadata"]["annotations"].get(labels.RECURRENCE, record.timetable.recurrence)
+                record.put(plan_time, Outcome.PENDING, bind(own, ledger.calendar))
         found = match(dependency, period.timetable, period.first, record)
         if found.first is None:
             return

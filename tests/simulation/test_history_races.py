@@ -230,3 +230,27 @@ def test_an_instance_that_is_claimed_while_it_is_pruned_is_still_forced():
     world.store.listeners[KINDS["ji"]].append(force_as_the_finalizer_comes_off)
     world.run("5m")
     assert record(world)["04T01"] == "Succeeded Forced"
+
+
+def test_a_backfill_goes_on_once_an_old_instance_gives_up_its_name():
+    world, ended = World(), job("load", {**HOURLY, "end": "2027-01-04T01:00"})
+    world.apply(ended)
+    world.run("90m")
+    world.store.collection_delay = lambda: 120
+    world.delete("twjob", "load")
+    world.run(3)
+    world.apply(ended, backfill("fill", ["load"], "2027-01-04T01:00", "2027-01-04T01:00", existing="Rerun"))
+    world.run("10m")
+    assert world.status("bf", "fill")["phase"] == "Succeeded"
+
+
+def test_a_canceled_backfill_that_is_deleted_while_its_pod_stops_still_cancels_that_run():
+    world = hourly_world()
+    world.workloads.fate = lambda _pod: Fate(seconds=3600, stopping=30, exit_code_when_stopped=143)
+    world.apply(backfill("fill", ["load"], "2027-01-04T01:00", "2027-01-04T01:00", existing="Rerun"))
+    world.run("1m")
+    world.patch("bf", "fill", cancel=True)
+    world.run(5)
+    world.delete("bf", "fill")
+    world.run("2m")
+    assert world.status("ji", "load-20270104-0100")["reason"] == "BackfillCanceled"

@@ -19,6 +19,7 @@ from tidewheel.engine.backfills.status import (
     set_final_phase,
 )
 from tidewheel.engine.model.backfill import Backfill, BackfillJobProgress, BackfillPlan
+from tidewheel.engine.model.history import WAIT_FOR_HISTORY
 from tidewheel.engine.model.job import Job
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import SUMMARY_INTERVAL, State
@@ -131,7 +132,7 @@ def _begin(state: State, backfill: Backfill, status: BackfillStatus) -> None:
         set_backfill_phase(status, BackfillPhase.PENDING, *problem)
     elif spec:
         set_backfill_phase(status, BackfillPhase.PENDING, Reason.PLANNING, "finding its periods")
-        begins_at = max(job.past_known_from for job in jobs)
+        begins_at = max(map(_past_known_from, jobs))
         if begins_at > state.now:
             state.requeue(Stage.BACKFILL_SPEC, backfill, at=begins_at)
         elif all(job.recorder.schedule_is_stored and _extend_past(job, backfill.meta.created) for job in jobs):
@@ -143,6 +144,10 @@ def _begin(state: State, backfill: Backfill, status: BackfillStatus) -> None:
 def _named_jobs(state: State, backfill: Backfill) -> list[Job]:
     keys = ((backfill.key[0], name) for name in (backfill.spec.jobs if backfill.spec else ()))
     return [state.jobs[key] for key in keys if key in state.jobs]
+
+
+def _past_known_from(job: Job) -> int:
+    return job.meta.created + WAIT_FOR_HISTORY if job.meta and job.record.created >= job.meta.created else 0
 
 
 def _extend_past(job: Job, time: int) -> bool:

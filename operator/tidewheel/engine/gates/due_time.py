@@ -3,6 +3,7 @@
 from tidewheel.api.instance import Phase
 from tidewheel.engine.lookups.candidate import Candidate
 from tidewheel.engine.model.gate import Gate
+from tidewheel.engine.model.history import WAIT_FOR_HISTORY
 from tidewheel.engine.model.verdict import Verdict
 
 GATE = Gate("DueTime", 10, "Due time", always_shown=True)
@@ -13,7 +14,7 @@ def check(run: Candidate) -> Verdict | None:
         return None
     due, job = run.instance.due_time, run.job
     if run.live and job.meta and due < job.meta.created < run.plan_time:  # so a copy of this Job may have run it
-        due = max(due, job.past_known_from)
+        due = max(due, job.meta.created + WAIT_FOR_HISTORY)
     if due <= run.now:
         return None
     run.recheck_at(due)

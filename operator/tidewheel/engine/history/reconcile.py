@@ -72,6 +72,7 @@ def _reconcile(state: State, job: Job) -> None:
         histories.restore_mark_is_handled = True
         recorder.update(restored_at=int(state.now), snapshot_restored_at=int(state.now))
     if job.meta and job.exists:
+        _merge_other_heads(state, job)
         _take_up(state, job, job.meta)
         _merge_others(state, job, job.meta)
     elif recorder.contents.expires_at is None:
@@ -133,10 +134,9 @@ def _deletion_time(job: Job, now: float) -> int:
     uid, removal = job.recorder.contents.job_uid, job.histories.removal
     marks = [instance.meta.deleted or int(now) for instance in job.instances if instance.owner_uid == uid]
     known = [*([removal[1]] if removal and removal[0] == uid else ()), *([max(marks)] if marks else ())]
-    # Another history of the Job, which is yet to be merged, may have been the one to see it go.
-    dated = (
-        parse_time(head.spec["jobDeletedAt"]) for head in job.histories.other_heads() if "jobDeletedAt" in head.spec
-    )
+    # Another history of the Job may have been the one to see it go.
+    specs = (each.spec for each in job.histories.objects.values())
+    dated = (parse_time(spec["jobDeletedAt"]) for spec in specs if "jobDeletedAt" in spec)
     known += [time for time in dated if time >= job.record.through]
     return min(known, default=int(now))
 
@@ -149,13 +149,16 @@ def _require_calendar(job: Job, contents: Contents) -> None:
         raise Invalid(*job.calendar.unusable())
 
 
-def _merge_others(state: State, job: Job, meta: Meta) -> None:
+def _merge_other_heads(state: State, job: Job) -> None:
     histories, calendars = job.histories, calendar_lookup(state, job)
     for head in histories.other_heads():
         _merge(state, job, read_head(histories, head, job.uid, calendars))
         histories.obsolete[head.name] = job.recorder.version
+
+
+def _merge_others(state: State, job: Job, meta: Meta) -> None:
     if is_restored_status(job, status := job.stored.read()):
-        contents = read_status(status, meta, calendars)
+        contents = read_status(status, meta, calendar_lookup(state, job))
         contents.restored_at = meta.created
         _merge(state, job, contents)
     for former in _predecessors(job):

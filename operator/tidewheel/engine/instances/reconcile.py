@@ -148,7 +148,11 @@ def _requested_ending(instance: Instance, active: ActiveRun) -> Verdict | None:
     # Without its Job it may be a copy, of which only the history can tell what became of it.
     if instance.is_backfilled and instance.claim and instance.job.exists:
         backfill = progress.backfill if (progress := instance.backfill_progress) else None
-        if active.has_started and backfill and backfill.spec and backfill.spec.cancel:
+        # Its pods are not spared if the canceled Backfill is deleted while they stop.
+        is_canceled = (
+            backfill.spec and backfill.spec.cancel if backfill else active.status.get("reason") == Reason.STOPPING
+        )
+        if active.has_started and is_canceled:
             return Verdict(Phase.CANCELED, Reason.BACKFILL_CANCELED, f"Backfill {instance.claim.name} was canceled")
         if not active.has_started and (backfill is None or backfill.is_stopping):
             return _keep_outcome(instance, active, f"Backfill {instance.claim.name} stopped before this run started")

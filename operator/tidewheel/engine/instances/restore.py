@@ -57,6 +57,8 @@ def end_if_copy(instance: Instance, active: ActiveRun) -> Verdict | None:
     was_not_due = not active.has_started and status["run"] == 1 and instance.due_time > instance.meta.created
     if was_not_due and status.get("uid") != instance.meta.uid:
         status["uid"] = instance.meta.uid
+        for field in ("notRun", "finishedAt"):  # ours, if its status was patched over one that had ended it
+            cast(Json, status).pop(field, None)
         return None
     period = instance.job.record.at(instance.plan_time, extended=True) if instance.is_period else None
     if period and (was_missed(instance, period) or has_result_of(period, status["run"])) and not active.attempts:

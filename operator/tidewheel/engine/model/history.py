@@ -17,6 +17,10 @@ from tidewheel.periods.record import Record
 from tidewheel.ports.metadata import Meta
 from tidewheel.ports.requests import Key
 
+# A new Job may be part of a restore, whose next object is the history that tells what has run.
+WAIT_FOR_HISTORY = 5
+_LONGEST_WRITE = 10  # seconds from sending a request to its landing, with some skew between clocks
+
 
 class AppliedSchedule(NamedTuple):
     """The part of the spec that decides which periods there are. It is stored before any instance follows it."""
@@ -77,7 +81,7 @@ class HistoryObject:
         """One that was written only once does not know its UID. A copy of it was created well after that write."""
         if "sentAt" not in self.spec or self.spec.get("jobUid") == job_uid:
             return self.is_copy
-        return parse_time(self.spec["sentAt"]) < self.meta.created - 60
+        return parse_time(self.spec["sentAt"]) < self.meta.created - _LONGEST_WRITE
 
 
 @dataclass(slots=True, eq=False)

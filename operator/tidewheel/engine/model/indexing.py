@@ -99,6 +99,7 @@ def remove_instance(state: State, instance: Instance) -> None:
         state.work_queue.discard(stage, instance)
     if waiter := state.name_waiters.pop(instance.key, None):
         waiter.requeue_upkeep()
+        waiter.wake_backfills()
     job.requeue_upkeep()
     job.requeue_upstream_upkeep()
 

@@ -35,9 +35,6 @@ if TYPE_CHECKING:
     from tidewheel.engine.model.instance import Instance
 
 
-_WAIT_FOR_HISTORY = 5
-
-
 @dataclass(slots=True, eq=False)
 class Revisions:
     """How far the Job's definition has come on its way through the dry run into a ControllerRevision."""
@@ -144,11 +141,6 @@ class Job:
     def record(self) -> Record:
         """For reading. Changes go through `recorder`."""
         return self.recorder.record
-
-    @property
-    def past_known_from(self) -> int:
-        """A new Job may be part of a restore, whose next object is the history that tells what has run."""
-        return self.meta.created + _WAIT_FOR_HISTORY if self.meta and self.record.created >= self.meta.created else 0
 
     @property
     def default_instance_spec(self) -> InstanceSpec:
