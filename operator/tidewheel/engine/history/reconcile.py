@@ -72,9 +72,10 @@ def _reconcile(state: State, job: Job) -> None:
         histories.restore_mark_is_handled = True
         recorder.update(restored_at=int(state.now), snapshot_restored_at=int(state.now))
     if job.meta and job.exists:
-        _merge_other_heads(state, job)
-        _take_up(state, job, job.meta)
+        was_absent = _take_up(state, job, job.meta)
         _merge_others(state, job, job.meta)
+        if was_absent:  # also for the pending periods that a merge has just brought
+            recorder.record_absence(job.meta.created, state.now)
     elif recorder.contents.expires_at is None:
         recorder.update(job_deleted_at=_deletion_time(job, state.now), expires_at=int(state.now) + KEPT_AFTER_DELETION)
 
@@ -111,21 +112,23 @@ def _load(state: State, job: Job) -> None:
     histories.job_uids = (meta.uid,)
 
 
-def _take_up(state: State, job: Job, meta: Meta) -> None:
-    """Accounts for the time in which this history had no Job, or in which a copy of it lay in a backup."""
-    recorder, contents = job.recorder, job.recorder.contents
+def _take_up(state: State, job: Job, meta: Meta) -> bool:
+    """Accounts for the time in which this history had no Job, or in which a copy of it lay in a backup. Tells whether
+    the Job was away for too long to catch up."""
+    recorder, contents, was_absent = job.recorder, job.recorder.contents, False
     if contents.job_uid == meta.uid and contents.restored_at is None and contents.expires_at is None:
-        return
+        return False
     _require_calendar(job, contents)
     if contents.restored_at is not None:
         recorder.record_restore(max(contents.restored_at, meta.created), state.now)
         if job.stream:
             job.stream.positions.restored = True
-    elif meta.created - (contents.job_deleted_at or _deletion_time(job, state.now)) > _LONGEST_DOWNTIME:
+    elif was_absent := meta.created - (contents.job_deleted_at or _deletion_time(job, state.now)) > _LONGEST_DOWNTIME:
         recorder.record_absence(meta.created, state.now)
     recorder.update(job_uid=meta.uid, job_deleted_at=None, expires_at=None, restored_at=None)
     recorder.hold_until_stored()  # until the history names this Job, a restart would not count its runs
     job.histories.job_uids = (*job.histories.job_uids[-3:], meta.uid)
+    return was_absent
 
 
 def _deletion_time(job: Job, now: float) -> int:
@@ -149,16 +152,13 @@ def _require_calendar(job: Job, contents: Contents) -> None:
         raise Invalid(*job.calendar.unusable())
 
 
-def _merge_other_heads(state: State, job: Job) -> None:
+def _merge_others(state: State, job: Job, meta: Meta) -> None:
     histories, calendars = job.histories, calendar_lookup(state, job)
     for head in histories.other_heads():
         _merge(state, job, read_head(histories, head, job.uid, calendars))
         histories.obsolete[head.name] = job.recorder.version
-
-
-def _merge_others(state: State, job: Job, meta: Meta) -> None:
     if is_restored_status(job, status := job.stored.read()):
-        contents = read_status(status, meta, calendar_lookup(state, job))
+        contents = read_status(status, meta, calendars)
         contents.restored_at = meta.created
         _merge(state, job, contents)
     for former in _predecessors(job):
