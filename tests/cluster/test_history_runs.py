@@ -54,10 +54,11 @@ def test_runs_are_logged_with_who_steered_them(ns):
     rerun(ns, "pay", "WaitingConfirmation")
     ns.patch("ji", "pay", forceSuccess=True, forcedBy="di", forceNote="paid by hand")
     ns.reaches("pay", "Succeeded", "Forced")
+    ends = (1, "Failed", failed["reason"]), (2, "Canceled", "Canceled"), (3, "Succeeded", "Forced")
+    has_runs(ns, "pay", *(("pay", *end) for end in ends))  # pruning waits for this too
     prune(ns, "pay")
     ns.operator.restart()
 
-    ends = (1, "Failed", failed["reason"]), (2, "Canceled", "Canceled"), (3, "Succeeded", "Forced")
     first, second, third = has_runs(ns, "pay", *(("pay", *end) for end in ends))
     for name in ("startedAt", "finishedAt"):
         assert first[name] == parse_time(failed[name])

@@ -36,7 +36,7 @@ def ns(shared):
         daily("source", **dry),
         daily("dependant", dependencies=after("source"), **dry),
         daily("feed", **dry),
-        daily("digest", dependencies=after("feed"), **dry),
+        daily("digest", dependencies=after("feed"), rules=[{"name": "dry", "when": "true", "mode": "DryRun"}]),
         daily("archived", mode="Skip"),
         daily("history", parameters={"REGION": "all"}, taskGroup="closed"),
         manifest("SchedulingCalendar", "office", holidays=["2099-03-04"]),
