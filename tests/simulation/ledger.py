@@ -151,8 +151,6 @@ class Ledger:
             yield "Succeeded", "Forced"
         if not all(pod.succeeded for pod in pods):
             yield "Failed", ""
-        if pods and all(any(other.succeeded for other in pods if other.node == pod.node) for pod in pods):
-            yield "Succeeded", ""
 
     def _instance_changed(self, _resource, old, new):
         if new is None:
