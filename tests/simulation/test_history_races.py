@@ -7,7 +7,7 @@ from tests.simulation.builders import HOURLY, backfill, daily, job, manifest
 from tests.simulation.snapshots import Snapshot
 from tests.simulation.test_history_takeover import OFFICE, names
 from tests.simulation.test_job_history import hourly_world, ready, record
-from tidewheel.engine.model.backfill import Claim
+from tidewheel.engine.model.claim import Claim
 from tidewheel.ports.requests import key_of
 from tidewheel.simulator.replica import Mishap, Network
 from tidewheel.simulator.workloads import Fate

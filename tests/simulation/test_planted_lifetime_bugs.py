@@ -9,8 +9,8 @@ from tests.simulation.lifetimes import SUBJECTS, Lifetimes
 from tidewheel.engine.history import reconcile
 from tidewheel.engine.instances import orphans, restore
 from tidewheel.engine.model import recorder, results
-from tidewheel.engine.model.backfill import Backfill
 from tidewheel.engine.model.history import Contents, HistoryObject
+from tidewheel.engine.model.objects import Backfill
 from tidewheel.engine.model.positions import Positions
 from tidewheel.periods import gaps
 from tidewheel.periods.timetable import Timetable

@@ -8,12 +8,11 @@ from tidewheel.engine.gates import all_gates, has_passed
 from tidewheel.engine.gates.steering import steering_mistake
 from tidewheel.engine.jobs.readiness import problem_in_files
 from tidewheel.engine.lookups.survey import ENDINGS
-from tidewheel.engine.model.backfill import BackfillPlan, JobPlan
+from tidewheel.engine.model.active_run import QueuePosition
 from tidewheel.engine.model.definition import Definition, define
-from tidewheel.engine.model.instance import Instance, QueuePosition
-from tidewheel.engine.model.job import Job
 from tidewheel.engine.model.links import may_depend, upstream_components, with_downstream
 from tidewheel.engine.model.monitor import Monitor
+from tidewheel.engine.model.objects import BackfillPlan, Instance, Job, JobPlan
 from tidewheel.engine.model.state import EngineSettings, State
 from tidewheel.engine.model.workloads import BatchJob
 from tidewheel.engine.preview.history import known_runs, last_runs, unresolved_periods

@@ -11,7 +11,7 @@ from tidewheel.api.values import parse_time
 from tidewheel.engine import load_objects, problem_in_files
 from tidewheel.engine.backfills.reconcile import reconcile_backfill_spec
 from tidewheel.engine.lookups.candidate import Candidate
-from tidewheel.engine.model.backfill import Claim
+from tidewheel.engine.model.claim import Claim
 from tidewheel.periods.timetable import recurrence_of
 from tidewheel.ports.requests import JOBS, key_of, owner_reference
 

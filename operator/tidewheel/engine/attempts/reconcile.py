@@ -5,28 +5,28 @@ from tidewheel.api.reasons import Reason
 from tidewheel.engine.attempts.requests import queue_attempt_request
 from tidewheel.engine.attempts.tracking import remove_attempt
 from tidewheel.engine.model.attempt import Attempt, Submission
-from tidewheel.engine.model.instance import Instance, Removal
+from tidewheel.engine.model.objects import Instance, Removal
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
 from tidewheel.engine.model.workloads import AttemptResult
 
 
 def reconcile_attempt(state: State, attempt: Attempt) -> None:
-    instance = attempt.instance = attempt.instance or _owner(state, attempt)
+    instance = state.instance_of(attempt)
     attempt.result = attempt.result or _judge(attempt)
     stopped = attempt.has_stopped
     if attempt.group:
         slots = attempt.group.slots
         (slots.release if stopped else slots.hold)(attempt)
-    if instance is None or instance.is_gone:
+    if instance is None:
         _count_against_job(state, attempt, running=not stopped)
     else:
-        instance.activate().attempts[attempt.key[1]] = attempt
+        attempt.is_linked, instance.activate().attempts[attempt.key[1]] = True, attempt
         summary = attempt.was_submitted, stopped, attempt.obstacle, attempt.started_at, attempt.stuck_since
         if summary != attempt.last_summary:
             attempt.last_summary = summary
             state.requeue(Stage.INSTANCE if stopped else Stage.INSTANCE_LATER, instance)
-    unneeded = _is_unneeded(attempt)
+    unneeded = _is_unneeded(attempt, instance)
     attempt.stop_requested |= unneeded or (attempt.result is not None and not stopped)
     # The batch Job may be the only proof that the run of a deleted Job had started, until the history has it.
     if instance and instance.is_orphaned and instance.removal in (Removal.NONE, Removal.WAITING):
@@ -35,11 +35,6 @@ def reconcile_attempt(state: State, attempt: Attempt) -> None:
         remove_attempt(state, attempt)
     else:
         queue_attempt_request(state, attempt, release=unneeded and stopped)
-
-
-def _owner(state: State, attempt: Attempt) -> Instance | None:
-    instance = state.instances.get((attempt.key[0], attempt.instance_name))
-    return instance if instance and instance.meta.uid == attempt.instance_uid else None
 
 
 def _judge(attempt: Attempt) -> AttemptResult | None:
@@ -56,16 +51,15 @@ def _judge(attempt: Attempt) -> AttemptResult | None:
 
 def _count_against_job(state: State, attempt: Attempt, *, running: bool) -> None:
     """An instance without the finalizer goes at once, and its pods must still count against its Job's concurrency."""
-    job = attempt.instance.job if attempt.instance else state.jobs.get((attempt.key[0], attempt.job_name or ""))
+    job = state.jobs.get((attempt.key[0], attempt.job_name or ""))
     attempt.held_slot = attempt.held_slot or (job.concurrency if job else None)
     if attempt.held_slot:
         (attempt.held_slot.hold if running else attempt.held_slot.release)(attempt)
 
 
-def _is_unneeded(attempt: Attempt) -> bool:
+def _is_unneeded(attempt: Attempt, instance: Instance | None) -> bool:
     """Whether its instance is gone, or has stored all that the attempt can tell."""
-    instance = attempt.instance
-    if instance is None or instance.is_gone or instance.is_orphaned:
+    if instance is None or instance.is_orphaned:
         return True
     observed = instance.observed
     if observed.run != attempt.run:

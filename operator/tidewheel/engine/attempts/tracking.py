@@ -4,7 +4,7 @@ from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.engine.attempts.pods import POD_DELETED, read_pod
 from tidewheel.engine.model.attempt import Attempt, Submission
-from tidewheel.engine.model.instance import Instance
+from tidewheel.engine.model.objects import Instance
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
 from tidewheel.engine.model.workloads import BatchJob
@@ -66,7 +66,8 @@ def add_attempt(state: State, instance: Instance, run: int, node: str, number: i
     namespace = instance.key[0]
     key = namespace, attempt_name(instance, run, node, number)
     task_group = state.group((namespace, group)) if group else None
-    attempt = Attempt(key, instance.name, instance.meta.uid, run, node, number, task_group, instance)
+    attempt = Attempt(key, instance.name, instance.meta.uid, run, node, number, task_group, is_linked=True)
+    attempt.job_name = instance.job.name
     state.attempts[key] = instance.activate().attempts[key[1]] = attempt
     if task_group:
         task_group.slots.hold(attempt)
@@ -88,14 +89,14 @@ def remove_attempt(state: State, attempt: Attempt) -> None:
         attempt.group.slots.release(attempt)
     if attempt.held_slot:
         attempt.held_slot.release(attempt)
-    instance = attempt.instance
-    if instance and instance.active and not instance.is_gone:
+    instance = state.instance_of(attempt)
+    if instance and instance.active and attempt.is_linked:
         instance.active.attempts.pop(attempt.key[1], None)
         instance.wake()
 
 
 def _after_deletion(state: State, attempt: Attempt) -> None:
-    if attempt.batch is None and not attempt.pods and attempt.instance is None:
+    if attempt.batch is None and not attempt.pods and not attempt.is_linked:
         remove_attempt(state, attempt)  # at once, since a standby never reconciles and would keep them all
     else:
         state.requeue(Stage.ATTEMPT, attempt)

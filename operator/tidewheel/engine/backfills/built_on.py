@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterator
 from tidewheel.api.dependency import Dependency
 from tidewheel.api.reasons import Reason
 from tidewheel.engine.lookups.upstreams import logged_names
-from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.objects import Job
 from tidewheel.periods.clock import EARLIEST
 from tidewheel.periods.history import Detail
 from tidewheel.periods.intervals import Intervals

@@ -12,9 +12,8 @@ from tidewheel.engine.backfills.force import force_ranges
 from tidewheel.engine.backfills.plan import runs_again
 from tidewheel.engine.instances.steering import next_run_number, next_run_patch
 from tidewheel.engine.jobs.backlog import MOST_WAITING
-from tidewheel.engine.model.backfill import Backfill, BackfillJobProgress, Claim
-from tidewheel.engine.model.instance import Instance
-from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.claim import Claim
+from tidewheel.engine.model.objects import Backfill, BackfillJobProgress, Instance, Job
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
 from tidewheel.engine.writes.new_instances import create_period_instance

@@ -4,8 +4,7 @@ from tidewheel.api.backfill import BackfillSpec
 from tidewheel.api.history import LoggedRun
 from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import Reason
-from tidewheel.engine.model.backfill import BackfillJobProgress
-from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.objects import BackfillJobProgress, Job
 from tidewheel.periods.clock import EARLIEST, LATEST
 from tidewheel.periods.intervals import Intervals
 from tidewheel.periods.record import Segment

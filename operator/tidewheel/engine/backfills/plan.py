@@ -7,9 +7,8 @@ from tidewheel.api.base import Invalid
 from tidewheel.api.reasons import Cause, Reason
 from tidewheel.engine.backfills.built_on import STEPS_AT_ONCE, has_period, later_in_chain, that_ran
 from tidewheel.engine.backfills.stale import find_stale
-from tidewheel.engine.model.backfill import BackfillPlan, JobPlan
-from tidewheel.engine.model.job import Job
 from tidewheel.engine.model.links import upstream_components, with_downstream
+from tidewheel.engine.model.objects import BackfillPlan, Job, JobPlan
 from tidewheel.periods.clock import DAY, parse_bound
 from tidewheel.periods.intervals import Intervals
 from tidewheel.periods.record import Outcome

@@ -18,9 +18,8 @@ from tidewheel.engine.backfills.status import (
     set_backfill_phase,
     set_final_phase,
 )
-from tidewheel.engine.model.backfill import Backfill, BackfillJobProgress, BackfillPlan
 from tidewheel.engine.model.history import WAIT_FOR_HISTORY
-from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.objects import Backfill, BackfillJobProgress, BackfillPlan, Job
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import SUMMARY_INTERVAL, State
 from tidewheel.engine.runtime.semaphore import Semaphore

@@ -15,9 +15,8 @@ from tidewheel.engine.backfills.built_on import (
     periods_reading,
     that_succeeded_or_runs,
 )
-from tidewheel.engine.model.backfill import Backfill, Staleness
-from tidewheel.engine.model.job import Job
 from tidewheel.engine.model.links import may_depend, upstream_components, with_all_dependants
+from tidewheel.engine.model.objects import Backfill, Job, Staleness
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
 from tidewheel.periods.clock import DAY, local_text

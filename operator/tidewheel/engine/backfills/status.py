@@ -8,7 +8,7 @@ from tidewheel.api.reasons import Cause, Reason
 from tidewheel.api.status import BackfillJob, BackfillStatus
 from tidewheel.api.values import one_line
 from tidewheel.engine.backfills.dispatch import describe_obstacle
-from tidewheel.engine.model.backfill import Backfill, BackfillJobProgress
+from tidewheel.engine.model.objects import Backfill, BackfillJobProgress
 from tidewheel.engine.model.state import State
 from tidewheel.engine.runtime.conditions import DesiredCondition, build_conditions
 from tidewheel.engine.writes.events import emit_event

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from tidewheel.api.reasons import Cause, Reason
 from tidewheel.api.values import one_line
 from tidewheel.engine.model.attempt import Attempt
-from tidewheel.engine.model.backfill import Backfill, BackfillJobProgress
 from tidewheel.engine.model.calendar import Calendar
-from tidewheel.engine.model.instance import Instance
-from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.objects import Backfill, BackfillJobProgress, Instance, Job
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
 from tidewheel.engine.model.task_group import TaskGroup
@@ -41,7 +39,7 @@ class Failures:
 
     def on_error(self, task: Hashable, subject: object, error: Exception, *, final: bool = False) -> float:
         """Returns the seconds to wait before the next try. A `final` error is not tried again, so it shows at once."""
-        failure = self._failing.setdefault(task, _Failure(_owner_of(subject)))
+        failure = self._failing.setdefault(task, _Failure(_owner_of(self._state, subject)))
         failure.count, failure.recovered = failure.count + (_SHOWN_AFTER if final else 1), False
         self._state.monitor.on_error(failure.owner.key if failure.owner else subject, error)
         if failure.owner and failure.count >= _SHOWN_AFTER:
@@ -99,12 +97,12 @@ def describe_error(error: Exception) -> Cause:
     return Cause(Reason.INTERNAL_ERROR, f"the operator keeps failing on this object ({told}); see its log")
 
 
-def _owner_of(subject: object) -> _Owner | None:
+def _owner_of(state: State, subject: object) -> _Owner | None:
     match subject:
         case (first, *_):
-            return _owner_of(first)
+            return _owner_of(state, first)
         case Attempt():
-            return subject.instance
+            return state.instance_of(subject)
         case BackfillJobProgress():
             return subject.backfill
     return subject if isinstance(subject, _Owner) else None

@@ -30,11 +30,11 @@ from tidewheel.engine.attempts.tracking import (
 from tidewheel.engine.core.failures import describe_error
 from tidewheel.engine.history.reconcile import is_restored_status
 from tidewheel.engine.history.tracking import on_history, on_history_gone
-from tidewheel.engine.model.backfill import Backfill, Claim
+from tidewheel.engine.model.claim import Claim
 from tidewheel.engine.model.compiled_job import compile_job
 from tidewheel.engine.model.indexing import add_instance, remove_instance
-from tidewheel.engine.model.instance import Instance, ObservedStatus, Removal
-from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.objects import Backfill, Instance, Job, Removal
+from tidewheel.engine.model.observed_status import ObservedStatus
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
 from tidewheel.periods.calendar import WorkCalendar

@@ -3,8 +3,8 @@
 from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import Reason
 from tidewheel.engine.lookups.candidate import Candidate
-from tidewheel.engine.model.backfill import Backfill
 from tidewheel.engine.model.gate import Gate
+from tidewheel.engine.model.objects import Backfill
 from tidewheel.engine.model.verdict import Verdict, object_blocker
 
 GATE = Gate("BackfillActive", 130, "Backfill")

@@ -6,7 +6,7 @@ from tidewheel.engine.lookups.candidate import Candidate, UpstreamMatch
 from tidewheel.engine.lookups.survey import ENDINGS, first_to_be_backfilled, survey
 from tidewheel.engine.lookups.upstreams import upstream_matches
 from tidewheel.engine.model.gate import Gate
-from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.objects import Job
 from tidewheel.engine.model.verdict import Verdict, blocker_name, object_blocker, period_blocker
 from tidewheel.periods.record import Segment
 from tidewheel.periods.windows import previous_cycle

@@ -5,7 +5,7 @@ from tidewheel.api.reasons import Reason
 from tidewheel.api.values import parse_duration, parse_time
 from tidewheel.engine.lookups.candidate import Candidate
 from tidewheel.engine.model.gate import Gate
-from tidewheel.engine.model.instance import Instance
+from tidewheel.engine.model.objects import Instance
 from tidewheel.engine.model.verdict import Verdict
 
 GATE = Gate("Expiry", 30, "Expiry")

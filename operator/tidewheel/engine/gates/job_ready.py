@@ -4,7 +4,7 @@ from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import Reason
 from tidewheel.engine.lookups.candidate import Candidate
 from tidewheel.engine.model.gate import Gate
-from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.objects import Job
 from tidewheel.engine.model.verdict import Verdict, object_blocker
 
 GATE = Gate("JobReady", 50, "Job ready", always_shown=True)

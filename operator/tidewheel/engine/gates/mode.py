@@ -6,7 +6,7 @@ from tidewheel.engine.lookups.candidate import Candidate
 from tidewheel.engine.lookups.run_mode import mode_of
 from tidewheel.engine.lookups.upstreams import upstream_matches, upstreams_used
 from tidewheel.engine.model.gate import Gate
-from tidewheel.engine.model.instance import BY_MODE
+from tidewheel.engine.model.observed_status import BY_MODE
 from tidewheel.engine.model.verdict import Verdict, blocker_name, period_blocker
 from tidewheel.periods.expressions import ExpressionError, OutputsAbsent
 

@@ -3,7 +3,7 @@
 from tidewheel.api.reasons import Cause, Reason
 from tidewheel.engine.model.definition import Step
 from tidewheel.engine.model.gate import Gate
-from tidewheel.engine.model.instance import Instance
+from tidewheel.engine.model.objects import Instance
 from tidewheel.engine.model.task_group import TaskGroup
 
 GATE = Gate("TaskGroup", 170, "Task group", always_shown=True)

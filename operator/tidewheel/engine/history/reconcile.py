@@ -9,7 +9,7 @@ from tidewheel.api.status import JobStatus
 from tidewheel.api.values import format_time, parse_time
 from tidewheel.engine.history.reading import holds_history, read_head, read_status
 from tidewheel.engine.model.history import Contents
-from tidewheel.engine.model.job import Job, history_summary
+from tidewheel.engine.model.objects import Job, history_summary
 from tidewheel.engine.model.state import State
 from tidewheel.engine.triggers.reconcile import apply_stored_positions, merge_positions
 from tidewheel.periods.calendar import WorkCalendar

@@ -13,7 +13,7 @@ from tidewheel.api.values import format_time
 from tidewheel.engine.history.reading import LIST_FIELDS, TIME_FIELDS
 from tidewheel.engine.history.reconcile import unload_history
 from tidewheel.engine.model.history import Contents, HistoryObject
-from tidewheel.engine.model.job import Job, history_summary
+from tidewheel.engine.model.objects import Job, history_summary
 from tidewheel.engine.model.positions import Positions
 from tidewheel.engine.model.run_log import Page
 from tidewheel.engine.model.stages import Stage

@@ -3,7 +3,8 @@
 from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import Cause, Reason
 from tidewheel.api.values import parse_duration
-from tidewheel.engine.model.instance import ActiveRun, Instance
+from tidewheel.engine.model.active_run import ActiveRun
+from tidewheel.engine.model.objects import Instance
 from tidewheel.engine.model.state import State
 from tidewheel.engine.writes.events import report_run
 

@@ -7,7 +7,7 @@ from tidewheel.engine.instances.launch import literal_parameters, parameters_dig
 from tidewheel.engine.instances.steering import nodes_to_skip
 from tidewheel.engine.lookups.scope import render_parameters, started_scope
 from tidewheel.engine.model.definition import Definition, Step
-from tidewheel.engine.model.instance import Instance
+from tidewheel.engine.model.objects import Instance
 from tidewheel.periods.expressions import ExpressionError
 
 

@@ -9,8 +9,8 @@ from tidewheel.engine.attempts.tracking import add_attempt
 from tidewheel.engine.lookups.scope import reads, render_parameters, started_scope
 from tidewheel.engine.model.attempt import Attempt
 from tidewheel.engine.model.definition import Definition, Step
-from tidewheel.engine.model.instance import Instance
 from tidewheel.engine.model.messages import event_variables
+from tidewheel.engine.model.objects import Instance
 from tidewheel.engine.model.state import State
 from tidewheel.ports.requests import INSTANCES, encode, owner_reference
 

@@ -16,9 +16,10 @@ from tidewheel.engine.instances.node_status import (
     with_task_group,
 )
 from tidewheel.engine.instances.steering import nodes_to_skip
+from tidewheel.engine.model.active_run import ActiveRun
 from tidewheel.engine.model.attempt import Attempt
 from tidewheel.engine.model.definition import Definition, Step
-from tidewheel.engine.model.instance import ActiveRun, Instance
+from tidewheel.engine.model.objects import Instance
 from tidewheel.engine.model.state import State
 from tidewheel.periods.expressions import ExpressionError
 from tidewheel.ports.requests import encode

@@ -5,7 +5,9 @@ from tidewheel.api.reasons import Reason
 from tidewheel.api.status import InstanceStatus, has_started
 from tidewheel.api.values import format_time
 from tidewheel.engine.instances.start import recover_start
-from tidewheel.engine.model.instance import ActiveRun, Instance, Removal
+from tidewheel.engine.model.active_run import ActiveRun
+from tidewheel.engine.model.copies import is_copy
+from tidewheel.engine.model.objects import Instance, Removal
 from tidewheel.engine.model.results import record_result
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
@@ -32,7 +34,7 @@ def wait_to_tell_who_deleted(state: State, instance: Instance, active: ActiveRun
 
 def reconcile_orphan(state: State, instance: Instance, active: ActiveRun) -> None:
     job = instance.job
-    if instance.owner_uid in job.histories.job_uids and not instance.is_copy:
+    if instance.owner_uid in job.histories.job_uids and not is_copy(instance):
         if instance.recorded_in is None:
             _record(instance, active, state.now)
         if not job.history_is_stored_for(instance):

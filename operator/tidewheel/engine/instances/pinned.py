@@ -1,8 +1,9 @@
 """Finds the definition that a started run executes."""
 
 from tidewheel.api.job import JobSpec
+from tidewheel.engine.model.active_run import ActiveRun
 from tidewheel.engine.model.definition import Definition, define
-from tidewheel.engine.model.instance import ActiveRun, Instance
+from tidewheel.engine.model.objects import Instance
 from tidewheel.engine.model.state import State
 from tidewheel.ports.requests import REVISIONS, Priority, Request, Response, Verb
 

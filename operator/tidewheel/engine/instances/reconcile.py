@@ -23,7 +23,8 @@ from tidewheel.engine.instances.status import set_phase
 from tidewheel.engine.instances.steering import begin_next_run_if_requested, check_confirmation
 from tidewheel.engine.instances.withdraw import withdraw_if_unwanted
 from tidewheel.engine.jobs.retention import is_on_record
-from tidewheel.engine.model.instance import ActiveRun, Instance, Removal
+from tidewheel.engine.model.active_run import ActiveRun
+from tidewheel.engine.model.objects import Instance, Removal
 from tidewheel.engine.model.state import State
 from tidewheel.engine.model.verdict import Verdict
 from tidewheel.periods.record import Outcome

@@ -5,7 +5,8 @@ from tidewheel.api.instance import FINISHED, NodePhase, Phase
 from tidewheel.api.reasons import Cause, Reason
 from tidewheel.api.status import InstanceStatus
 from tidewheel.engine.instances.status import instance_conditions
-from tidewheel.engine.model.instance import ActiveRun, Instance, Removal
+from tidewheel.engine.model.active_run import ActiveRun
+from tidewheel.engine.model.objects import Instance, Removal
 from tidewheel.engine.model.state import State
 from tidewheel.engine.runtime.conditions import build_conditions
 from tidewheel.engine.writes.events import report_phase, report_run

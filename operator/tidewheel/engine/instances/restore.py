@@ -8,7 +8,10 @@ from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import Reason
 from tidewheel.api.status import InstanceStatus
 from tidewheel.engine.instances.launch import START_FIELDS
-from tidewheel.engine.model.instance import BY_MODE, ActiveRun, Instance, ObservedStatus
+from tidewheel.engine.model.active_run import ActiveRun
+from tidewheel.engine.model.copies import is_copy
+from tidewheel.engine.model.objects import Instance
+from tidewheel.engine.model.observed_status import BY_MODE, ObservedStatus
 from tidewheel.engine.model.results import has_result_of, is_stand_in_ahead_of_time, was_missed
 from tidewheel.engine.model.verdict import Verdict
 from tidewheel.engine.triggers.status import repeats_a_message
@@ -52,7 +55,7 @@ def _if_on_record(instance: Instance, status: InstanceStatus) -> Verdict | None:
 def end_if_copy(instance: Instance, active: ActiveRun) -> Verdict | None:
     """A run that was unfinished in a copy may have gone on elsewhere since, so it never goes on here."""
     status = active.status
-    if not (status.get("restored") or instance.is_copy):
+    if not (status.get("restored") or is_copy(instance)):
         return None
     was_not_due = not active.has_started and status["run"] == 1 and instance.due_time > instance.meta.created
     if was_not_due and status.get("uid") != instance.meta.uid:

@@ -6,8 +6,9 @@ from tidewheel.api.status import NodeStatus
 from tidewheel.engine.attempts.tracking import stop_attempt
 from tidewheel.engine.instances.node_status import ended_node, succeeded_node
 from tidewheel.engine.instances.nodes import adopt_attempts, current_attempt, failure_policy, reconcile_nodes
+from tidewheel.engine.model.active_run import ActiveRun
 from tidewheel.engine.model.definition import Definition
-from tidewheel.engine.model.instance import ActiveRun, Instance
+from tidewheel.engine.model.objects import Instance
 from tidewheel.engine.model.state import State
 from tidewheel.engine.model.verdict import Verdict, object_blocker
 

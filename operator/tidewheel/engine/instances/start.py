@@ -16,7 +16,8 @@ from tidewheel.engine.instances.steering import one_run_steering, spec_in_force
 from tidewheel.engine.lookups.candidate import Candidate
 from tidewheel.engine.lookups.run_mode import mode_of
 from tidewheel.engine.lookups.upstreams import upstreams_used
-from tidewheel.engine.model.instance import ActiveRun, Instance
+from tidewheel.engine.model.active_run import ActiveRun
+from tidewheel.engine.model.objects import Instance
 from tidewheel.engine.model.state import State
 from tidewheel.engine.model.verdict import Verdict
 

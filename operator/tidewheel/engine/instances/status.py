@@ -6,7 +6,8 @@ from tidewheel.api.status import InstanceStatus
 from tidewheel.api.values import format_time, one_line
 from tidewheel.engine.gates import dependencies, has_passed
 from tidewheel.engine.instances.steering import clear_one_run_steering, ignored_steering_note, sign_run
-from tidewheel.engine.model.instance import ActiveRun, Instance
+from tidewheel.engine.model.active_run import ActiveRun
+from tidewheel.engine.model.objects import Instance
 from tidewheel.engine.model.verdict import Verdict
 from tidewheel.engine.runtime.conditions import DesiredCondition
 

@@ -9,7 +9,9 @@ from tidewheel.api.reasons import PASSED_OVER, Reason
 from tidewheel.api.status import InstanceStatus, RunRecord, Steering, UpstreamUse, has_started
 from tidewheel.api.steering import ONE_RUN_FIELDS, Action
 from tidewheel.api.values import format_time
-from tidewheel.engine.model.instance import ActiveRun, Instance
+from tidewheel.engine.model.active_run import ActiveRun
+from tidewheel.engine.model.copies import next_run_is_restored
+from tidewheel.engine.model.objects import Instance
 from tidewheel.engine.model.results import record_paused_run
 from tidewheel.ports.requests import encode
 
@@ -27,7 +29,7 @@ def next_run_patch(instance: Instance, run: int) -> Json:
     """The one write that raises `spec.run` and clears what steered the last run."""
     cleared = (*_CLEARED_BY_A_RERUN, *instance.applied)
     request = {labels.RERUN_BY: instance.spec.rerun_by, labels.RERUN_NOTE: instance.spec.rerun_note}
-    if instance.wants_next_run and instance.next_run_is_restored:
+    if instance.wants_next_run and next_run_is_restored(instance):
         request[labels.RESTORED_RUN] = str(run)
     return {
         "metadata": {"annotations": {labels.PREPARED_RUN: str(run), **request}},
@@ -41,7 +43,7 @@ def begin_next_run_if_requested(instance: Instance, active: ActiveRun, now: floa
         return
     if 0 < instance.observed.run < status["run"]:
         return  # the requested run has already ended, in the phase of the last, and is yet to be stored
-    is_copied = instance.next_run_is_restored
+    is_copied = next_run_is_restored(instance)
     if spec.run == status["run"]:
         active.patch = next_run_patch(instance, next_run_number(instance))
     elif instance.prepared_run != spec.run and not is_copied:

@@ -1,8 +1,9 @@
 """Removes an instance that has not run and is no longer wanted: an edit made it obsolete, or it was deleted early."""
 
 from tidewheel.api.instance import FINISHED, Phase
+from tidewheel.engine.model.active_run import ActiveRun
 from tidewheel.engine.model.indexing import discard_instance
-from tidewheel.engine.model.instance import ActiveRun, Instance, Removal
+from tidewheel.engine.model.objects import Instance, Removal
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
 from tidewheel.periods.clock import local_text

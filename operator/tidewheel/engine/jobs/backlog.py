@@ -9,8 +9,7 @@ from tidewheel.api.reasons import Reason
 from tidewheel.engine.gates import first_objection
 from tidewheel.engine.lookups.candidate import Candidate
 from tidewheel.engine.model.indexing import discard_instance
-from tidewheel.engine.model.instance import Instance
-from tidewheel.engine.model.job import Backlog, Job, PeriodWithoutInstance
+from tidewheel.engine.model.objects import Backlog, Instance, Job, PeriodWithoutInstance
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
 from tidewheel.engine.writes.new_instances import create_period_instance

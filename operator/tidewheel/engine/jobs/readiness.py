@@ -3,8 +3,8 @@
 from tidewheel.api.base import Invalid
 from tidewheel.api.dependency import Dependency
 from tidewheel.api.reasons import Cause, Reason
-from tidewheel.engine.model.job import Job
 from tidewheel.engine.model.links import may_depend
+from tidewheel.engine.model.objects import Job
 from tidewheel.engine.model.state import State
 from tidewheel.periods import windows
 from tidewheel.periods.timetable import Timetable

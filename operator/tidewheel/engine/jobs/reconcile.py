@@ -9,8 +9,9 @@ from tidewheel.engine.jobs.revisions import pin_revision, prune_revisions
 from tidewheel.engine.jobs.schedule import apply_schedule
 from tidewheel.engine.jobs.status import queue_job_status
 from tidewheel.engine.model.indexing import reindex_instances
-from tidewheel.engine.model.job import Job, Revisions
 from tidewheel.engine.model.links import link_job
+from tidewheel.engine.model.objects import Job
+from tidewheel.engine.model.revisions import Revisions
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
 from tidewheel.engine.triggers.reconcile import apply_trigger, reconcile_stream

@@ -1,9 +1,8 @@
 """Prunes the finished instances that `retention` does not keep and nothing needs."""
 
 from tidewheel.engine.model.indexing import discard_instance
-from tidewheel.engine.model.instance import Instance
-from tidewheel.engine.model.job import Job
 from tidewheel.engine.model.links import may_depend
+from tidewheel.engine.model.objects import Instance, Job
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
 from tidewheel.engine.triggers.status import holds_stream, position_is_stored

@@ -6,7 +6,7 @@ from tidewheel.api.reasons import Cause, Reason
 from tidewheel.engine.attempts.manifest import batch_job
 from tidewheel.engine.model.compiled_job import pinned_part
 from tidewheel.engine.model.definition import Definition, Step
-from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.objects import Job
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
 from tidewheel.ports.requests import (

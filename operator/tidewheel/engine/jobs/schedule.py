@@ -2,7 +2,7 @@
 
 from tidewheel.api.base import Invalid
 from tidewheel.engine.model.history import AppliedSchedule
-from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.objects import Job
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
 from tidewheel.periods.clock import local_date

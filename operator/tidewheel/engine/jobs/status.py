@@ -6,7 +6,7 @@ from tidewheel.api.base import Json
 from tidewheel.api.reasons import Cause, Reason
 from tidewheel.api.status import JobStatus
 from tidewheel.api.values import format_time
-from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.objects import Job
 from tidewheel.engine.model.state import SUMMARY_INTERVAL, State
 from tidewheel.engine.runtime.conditions import DesiredCondition, build_conditions, not_ready, ready_unless
 from tidewheel.engine.triggers.status import trigger_status

@@ -8,11 +8,9 @@ from tidewheel.api.dependency import Dependency
 from tidewheel.api.instance import InstanceSpec
 from tidewheel.api.status import UpstreamUse
 from tidewheel.engine.lookups.survey import Survey
-from tidewheel.engine.model.backfill import BackfillJobProgress
 from tidewheel.engine.model.compiled_job import CompiledJob
-from tidewheel.engine.model.instance import Instance
-from tidewheel.engine.model.job import Job, PeriodWithoutInstance
 from tidewheel.engine.model.object_poller import ObjectPollers
+from tidewheel.engine.model.objects import BackfillJobProgress, Instance, Job, PeriodWithoutInstance
 from tidewheel.engine.runtime.waiters import Subscriptions, Waiters
 from tidewheel.periods.timetable import Timetable
 from tidewheel.periods.windows import Match

@@ -2,7 +2,7 @@
 
 from tidewheel.engine.lookups.candidate import Candidate, ModeDecision
 from tidewheel.engine.lookups.scope import candidate_scope, reads, render_parameters
-from tidewheel.engine.model.instance import BY_MODE
+from tidewheel.engine.model.observed_status import BY_MODE
 from tidewheel.periods.expressions import ExpressionError, OutputsAbsent
 
 _NORMAL = ModeDecision("Normal")

@@ -7,9 +7,8 @@ from tidewheel.api.status import NodeStatus, UpstreamUse
 from tidewheel.engine.lookups.candidate import Candidate
 from tidewheel.engine.lookups.upstreams import upstreams_used
 from tidewheel.engine.model.definition import Definition
-from tidewheel.engine.model.instance import Instance
-from tidewheel.engine.model.job import Job
 from tidewheel.engine.model.messages import event_names
+from tidewheel.engine.model.objects import Instance, Job
 from tidewheel.periods.expressions import Condition, Scope, Template
 from tidewheel.periods.record import Record
 from tidewheel.periods.timetable import Timetable

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.objects import Job
 from tidewheel.periods.history import Detail
 from tidewheel.periods.record import Outcome, Segment
 

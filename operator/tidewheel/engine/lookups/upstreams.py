@@ -10,8 +10,7 @@ from tidewheel.api.reasons import Reason
 from tidewheel.api.status import UpstreamUse, has_started
 from tidewheel.engine.lookups.candidate import Candidate, UpstreamMatch
 from tidewheel.engine.lookups.survey import survey
-from tidewheel.engine.model.instance import Instance
-from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.objects import Instance, Job
 from tidewheel.engine.model.run_log import matched_upstreams, merged_outputs
 from tidewheel.periods.clock import local_text
 from tidewheel.periods.history import Detail

@@ -6,7 +6,6 @@ from enum import Enum, auto
 
 from tidewheel.api.base import Json
 from tidewheel.api.reasons import Cause, Reason
-from tidewheel.engine.model.instance import Instance
 from tidewheel.engine.model.task_group import TaskGroup
 from tidewheel.engine.model.workloads import AttemptResult, BatchJob, Pod
 from tidewheel.engine.runtime.semaphore import Semaphore
@@ -38,7 +37,7 @@ class Attempt:
     node: str
     number: int
     group: TaskGroup | None
-    instance: Instance | None = None
+    is_linked: bool = False  # its instance has it among its attempts, or had until it was deleted
     parameters_digest: str | None = None
 
     submission: Submission = Submission.UNSEEN

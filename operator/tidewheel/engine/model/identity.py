@@ -4,7 +4,7 @@ from tidewheel.api import labels
 from tidewheel.api.base import Invalid
 from tidewheel.api.instance import Phase
 from tidewheel.api.values import parse_time
-from tidewheel.engine.model.instance import Instance
+from tidewheel.engine.model.objects import Instance
 from tidewheel.periods.clock import parse_bound, parse_stamp, zone
 from tidewheel.periods.record import Outcome
 from tidewheel.periods.timetable import Timetable

@@ -4,8 +4,7 @@ from sortedcontainers import SortedKeyList
 
 from tidewheel.api.instance import Phase
 from tidewheel.engine.model.identity import plan_time_of, precedence, timetable_if_period
-from tidewheel.engine.model.instance import Instance, Removal
-from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.objects import Instance, Job, Removal
 from tidewheel.engine.model.results import record_result
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.objects import Job
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
 from tidewheel.engine.runtime.graph import reachable, strong_components

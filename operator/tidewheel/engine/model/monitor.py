@@ -1,7 +1,6 @@
 """What the engine tells its driver, for logs and metrics."""
 
-from tidewheel.engine.model.instance import Instance
-from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.objects import Instance, Job
 
 
 class Monitor:

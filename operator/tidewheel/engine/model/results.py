@@ -1,7 +1,8 @@
 """Takes the result of an instance's run into its Job's history."""
 
 from tidewheel.api.status import InstanceStatus
-from tidewheel.engine.model.instance import Instance, ObservedStatus
+from tidewheel.engine.model.objects import Instance
+from tidewheel.engine.model.observed_status import ObservedStatus
 from tidewheel.engine.model.run_log import logged_run
 from tidewheel.periods.clock import EARLIEST, LATEST
 from tidewheel.periods.history import Detail, PeriodFacts

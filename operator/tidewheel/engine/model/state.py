@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from typing import Any, Literal, Protocol, overload
 
 from tidewheel.engine.model.attempt import Attempt
-from tidewheel.engine.model.backfill import Backfill, BackfillJobProgress
 from tidewheel.engine.model.calendar import Calendar
 from tidewheel.engine.model.history import HistoryObject
-from tidewheel.engine.model.instance import Instance
-from tidewheel.engine.model.job import Job
 from tidewheel.engine.model.monitor import Monitor
 from tidewheel.engine.model.object_poller import ObjectPoller, ObjectPollers
+from tidewheel.engine.model.objects import Backfill, BackfillJobProgress, Instance, Job
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.task_group import TaskGroup
 from tidewheel.engine.runtime.semaphore import Semaphore
@@ -122,6 +120,10 @@ class State:
             group = self.groups[key] = TaskGroup(key)
             group.slots = Semaphore(self.work_queue, Stage.ADMIT_NODES, 0, group)
         return group
+
+    def instance_of(self, attempt: Attempt) -> Instance | None:
+        instance = self.instances.get((attempt.key[0], attempt.instance_name))
+        return instance if instance and instance.meta.uid == attempt.instance_uid else None
 
     def queue_write(self, key: Hashable, priority: Priority, build: Build, min_interval: float = 0) -> None:
         """`key` is the object that the request is for, or a tuple that begins with it."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from tidewheel.api.instance import Phase
 from tidewheel.api.status import Blocker, GateStatus
 from tidewheel.api.values import format_time
-from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.objects import Job
 from tidewheel.ports.requests import Key
 
 

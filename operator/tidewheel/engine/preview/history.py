@@ -1,7 +1,7 @@
 """What a Job's history says to a person: its last runs, and the periods that still need someone."""
 
 from tidewheel.api.history import LISTED_FOR, LoggedRun
-from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.objects import Job
 from tidewheel.periods.clock import LATEST
 from tidewheel.periods.history import Detail
 from tidewheel.periods.intervals import Intervals

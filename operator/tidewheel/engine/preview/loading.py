@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from tidewheel.api.base import Json
 from tidewheel.api.values import format_time
 from tidewheel.engine.core.engine import Engine
-from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.objects import Job
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
 from tidewheel.periods.clock import EARLIEST

@@ -13,8 +13,8 @@ from tidewheel.engine.lookups.candidate import Candidate, ModeDecision, Upstream
 from tidewheel.engine.lookups.run_mode import decide_mode
 from tidewheel.engine.lookups.upstreams import upstreams_used
 from tidewheel.engine.model.compiled_job import CompiledJob
-from tidewheel.engine.model.instance import BY_MODE
-from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.objects import Job
+from tidewheel.engine.model.observed_status import BY_MODE
 from tidewheel.periods import windows
 from tidewheel.periods.clock import local_text
 from tidewheel.periods.expressions import ExpressionError

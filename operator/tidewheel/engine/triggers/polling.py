@@ -6,7 +6,7 @@ from tidewheel.api.reasons import Cause, Reason
 from tidewheel.api.trigger import Trigger
 from tidewheel.api.values import parse_duration
 from tidewheel.engine.model.indexing import index_in_stream
-from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.objects import Job
 from tidewheel.engine.model.positions import Positions
 from tidewheel.engine.model.state import State
 from tidewheel.engine.model.stream import StreamState

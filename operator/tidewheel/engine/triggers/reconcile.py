@@ -8,8 +8,8 @@ from copy import deepcopy
 from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.api.values import format_time
-from tidewheel.engine.model.job import Job
 from tidewheel.engine.model.messages import event_of
+from tidewheel.engine.model.objects import Job
 from tidewheel.engine.model.positions import Positions
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State

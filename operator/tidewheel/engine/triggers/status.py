@@ -3,8 +3,7 @@
 from tidewheel.api.reasons import Cause, Reason
 from tidewheel.api.status import TriggerStatus
 from tidewheel.api.values import one_line
-from tidewheel.engine.model.instance import Instance
-from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.objects import Instance, Job
 from tidewheel.engine.model.stream import StreamState
 
 

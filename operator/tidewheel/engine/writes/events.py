@@ -4,8 +4,7 @@ from tidewheel.api import labels
 from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import NEEDS_A_PERSON, Cause, Reason
 from tidewheel.api.values import format_time, one_line
-from tidewheel.engine.model.instance import Instance
-from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.objects import Instance, Job
 from tidewheel.engine.model.state import State
 from tidewheel.ports.requests import EVENTS, INSTANCES, JOBS, Key, Priority, Resource, creation
 

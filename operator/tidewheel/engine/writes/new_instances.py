@@ -5,7 +5,7 @@ from collections.abc import Callable
 from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.api.reasons import Cause, Reason
-from tidewheel.engine.model.job import Job
+from tidewheel.engine.model.objects import Job
 from tidewheel.engine.model.state import State
 from tidewheel.periods.clock import local_text
 from tidewheel.ports.requests import INSTANCES, JOBS, Priority, Request, Response, creation, owner_reference

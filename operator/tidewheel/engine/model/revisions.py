@@ -1,0 +1,17 @@
+"""The state of a Job's ControllerRevisions."""
+
+from dataclasses import dataclass, field
+
+from tidewheel.api.reasons import Cause
+
+
+@dataclass(slots=True, eq=False)
+class Revisions:
+    """How far the Job's definition has come on its way through the dry run into a ControllerRevision."""
+
+    desired: str | None = None
+    current: str | None = None
+    stored: str | None = None  # `current`, as the stored status has it
+    earlier: list[str] = field(default_factory=list)
+    templates_checked: int = 0
+    refusal: Cause | None = None
