@@ -13,6 +13,10 @@
 - apiGroups: [""]
   resources: [pods/log]
   verbs: [get]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [operator.tidewheel.dev]
+  verbs: [get]
 {{- end }}
 
 {{- define "tidewheel.rules.operator" -}}
