@@ -359,6 +359,23 @@ spec:
                     type: string
                 type: object
                 x-kubernetes-map-type: atomic
+              stuck:
+                description: Set while an attempt does not start, end or stop as it should, so that a person must look.
+                properties:
+                  reason:
+                    description: NotStarting, Lingering, NodeLost or CannotStop.
+                    type: string
+                  message:
+                    description: What holds the run and what clears it, for people.
+                    type: string
+                  node:
+                    description: The node of the run that is held.
+                    type: string
+                  pod:
+                    description: Its pod, if it has one. After NodeLost or CannotStop, deleting that by force ends the attempt.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
               mode:
                 description: Normal, DryRun or Skip.
                 type: string

@@ -121,3 +121,18 @@ def test_the_engine_can_tell_an_apply_from_a_patch(world, make, second_run):
     world.apply(once) if make is World.apply else world.patch("ji", "once", confirmed=True)
     world.run()
     assert world.status("ji", "once")["phase"] == second_run
+
+
+def test_a_pod_on_a_lost_node_stays_until_the_node_is_back(world):
+    world.workloads.fate = lambda _pod: Fate(seconds=60)
+    world.apply(job("load"), instance("once", "load"))
+    world.run()
+    [pod] = world.executions
+    world.workloads.lose_node(pod.key)
+    world.run("1h")
+    body = world.get("pod", pod.key[1])
+    assert body["status"]["phase"] == "Running" and "deletionTimestamp" in body["metadata"]
+    assert world.status("ji", "once")["phase"] == "Running"
+    world.workloads.restore_node(pod.key)
+    world.run()
+    assert world.status("ji", "once")["phase"] == "Failed" and not pod.succeeded

@@ -72,6 +72,12 @@ class Reason(StrEnum):
     EARLIER_NODE = "EarlierNode"
     RUN_ENDED = "RunEnded"
 
+    # A run is stuck: the reasons of `status.stuck`.
+    NOT_STARTING = "NotStarting"
+    LINGERING = "Lingering"
+    NODE_LOST = "NodeLost"
+    CANNOT_STOP = "CannotStop"
+
     # An instance's conditions.
     MET = "Met"
     NOT_CHECKED = "NotChecked"

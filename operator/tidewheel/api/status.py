@@ -167,6 +167,18 @@ class NodeStatus(TypedDict, total=False):
 
 
 @_documented
+class Stuck(TypedDict, total=False):
+    reason: str
+    """NotStarting, Lingering, NodeLost or CannotStop."""
+    message: str
+    """What holds the run and what clears it, for people."""
+    node: str
+    """The node of the run that is held."""
+    pod: str
+    """Its pod, if it has one. After NodeLost or CannotStop, deleting that by force ends the attempt."""
+
+
+@_documented
 class UpstreamRun(TypedDict):
     instance: str
     """The upstream instance."""
@@ -280,6 +292,8 @@ class InstanceStatus(Status, RunRecord, total=False):
     """The gate that holds the run, or that ended it before it started."""
     blockedBy: Annotated[Blocker, _ATOMIC]
     """The object that a waiting instance waits for."""
+    stuck: Annotated[Stuck, _ATOMIC]
+    """Set while an attempt does not start, end or stop as it should, so that a person must look."""
     mode: str
     """Normal, DryRun or Skip."""
     decidedBy: str

@@ -12,6 +12,9 @@ from tidewheel.ports.requests import BATCH_JOBS, PODS, Key, Resource, key_of, ow
 from tidewheel.simulator.clock import Clock
 from tidewheel.simulator.store import Store
 
+# Kubernetes' defaults: until a silent machine is NotReady, and from then until its pods are deleted.
+_NODE_GRACE, _TOLERATION = 50, 300
+
 
 @dataclass(frozen=True, slots=True)
 class Fate:
@@ -43,6 +46,7 @@ class Execution:
     started: float | None = None
     ended: float | None = None
     interrupted: bool = False
+    lost: bool = False  # its machine is down, so nothing reports on it
 
     @property
     def succeeded(self) -> bool:
@@ -56,6 +60,7 @@ class Workloads:
         self.on_start: list[Callable[[Execution], None]] = []
         self.on_end: list[Callable[[Execution], None]] = []
         self.unfinished: dict[Key, Execution] = {}
+        self.lost: dict[Key, Execution] = {}  # by `lose_node`, until `restore_node`
         self._clock = clock
         self._store = store
         self._pods = store.objects[PODS]
@@ -66,6 +71,35 @@ class Workloads:
         target = {"type": "DisruptionTarget", "message": "its node is being drained"}
         self._report(key, condition=target)
         self._store.delete(PODS, key)
+
+    def lose_node(self, key: Key) -> None:
+        """The machine of this scheduled, unfinished pod goes down. Its work ends, and the pod stays as it was last
+        reported until `restore_node` or `force_delete`. Each pod has a machine of its own."""
+        execution = self.unfinished.pop(key)
+        execution.interrupted = execution.lost = True
+        self.lost[key] = execution
+        self._note_end(execution)
+        self._clock.after(_NODE_GRACE, self._mark_not_ready, key)
+        self._clock.after(_NODE_GRACE + _TOLERATION, self._evict_from_lost_node, key)
+
+    def restore_node(self, key: Key) -> None:
+        """The kubelet is back, and reports that the container was killed."""
+        if execution := self.lost.pop(key, None):
+            self._report_end(execution, 137)
+
+    def force_delete(self, key: Key) -> None:
+        """As `kubectl delete pod --force`."""
+        if key in self._pods:
+            self._store.delete(PODS, key, grace=0)
+
+    def _mark_not_ready(self, key: Key) -> None:
+        if key in self.lost and key in self._pods and self.lost[key].started is not None:
+            self._report(key, condition={"type": "Ready", "status": "False"})
+
+    def _evict_from_lost_node(self, key: Key) -> None:
+        if key in self.lost and key in self._pods:
+            self._report(key, condition={"type": "DisruptionTarget", "message": "its node is unreachable"})
+            self._store.delete(PODS, key)
 
     def _batch_job_changed(self, _resource: Resource, old: Json | None, new: Json | None) -> None:
         if old is None and new:
@@ -124,11 +158,18 @@ class Workloads:
             self._end(execution, execution.fate.exit_code)
 
     def _end(self, execution: Execution, exit_code: int) -> None:
-        key, ran = execution.key, execution.started is not None
-        del self.unfinished[key]
+        if not execution.lost:
+            del self.unfinished[execution.key]
+            self._note_end(execution)
+            self._report_end(execution, exit_code)
+
+    def _note_end(self, execution: Execution) -> None:
         execution.ended = self._clock.now
-        for observer in self.on_end if ran else ():
+        for observer in self.on_end if execution.started is not None else ():
             observer(execution)
+
+    def _report_end(self, execution: Execution, exit_code: int) -> None:
+        key, ran = execution.key, execution.started is not None
         pod = self._pods.get(key)
         status = {"phase": "Succeeded" if ran and exit_code == 0 else "Failed"}
         if pod and pod["spec"].get("nodeName"):
@@ -159,7 +200,7 @@ class Workloads:
         conditions = status.get("conditions", [])
         if condition and all(condition["type"] != known["type"] for known in conditions):
             since = {"status": "True", "lastTransitionTime": format_time(self._clock.now)}
-            status["conditions"] = [*conditions, {**condition, **since}]
+            status["conditions"] = [*conditions, {**since, **condition}]
         self._store.update_status(PODS, {**pod, "status": status})
 
 
