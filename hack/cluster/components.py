@@ -8,6 +8,13 @@ from .busybox import SANDBOX_IMAGE
 from .debian import CNI_PLUGINS
 from .layout import CONFIG
 from .state import Record
+from .versions import VERSIONS
+
+# On by default from 1.36; the chart uses it where it is served.
+_MUTATING_POLICIES = (
+    "--feature-gates=MutatingAdmissionPolicy=true",
+    "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+)
 
 _CONTAINERD = f"""
 version = 2
@@ -99,9 +106,7 @@ def flags(record: Record) -> dict[str, list[str]]:
             f"--kubelet-client-certificate={CONFIG}/apiserver.crt",
             f"--kubelet-client-key={CONFIG}/apiserver.key",
             "--kubelet-preferred-address-types=InternalIP",
-            # On by default from 1.36; the chart uses it where it is served.
-            "--feature-gates=MutatingAdmissionPolicy=true",
-            "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+            *(_MUTATING_POLICIES if VERSIONS[record.version].has_mutating_policies else ()),
             *(audit.flags(f"{layout.STATE}/audit") if record.audit else ()),
         ],
         "containerd": [f"--config={CONFIG}/containerd.toml"],

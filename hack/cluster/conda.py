@@ -9,32 +9,28 @@ from pathlib import Path
 from .cache import cached, download
 from .image import ARCH
 from .shell import ClusterError, run, step
+from .versions import VERSIONS, Package
 
 _CHANNEL = "https://conda.anaconda.org/conda-forge/linux-64"
-_SERVER = ("kubernetes-server-1.34.3-h6950dcc_0", "631a0431adb3dde7c9599b4dc0f8b8b2c53d2c7bb3b1dc558f66adef0024c907")
-_PACKAGES = {
-    "kube-apiserver": _SERVER,
-    "kube-controller-manager": _SERVER,
-    "kube-scheduler": _SERVER,
-    "kubelet": (
-        "kubernetes-node-1.34.3-h6950dcc_0",
-        "d1f62e267993e810823d9feecd9937b0295115d285a703e345630a9df4131c16",
-    ),
-    "kubectl": (
-        "kubernetes-client-1.34.3-h6950dcc_0",
-        "1d64241b9bc5bd6513094543b98e19ce80918b9df392cee6e001aebaafadcc8e",
-    ),
+_TOOLS = {
     "helm": ("kubernetes-helm-4.2.0-h519d9b9_0", "3ffe57d53a8e727ac8c896efad0c2cd334bda2aa9d79332a0b63beccbbff693b"),
     "kind": ("kubernetes-kind-0.31.0-ha770c72_0", "141b8dc353e84caa5e2d5bcf7ab82f72b984c0f2cd71cb7ba153376843b9a914"),
 }
 
 
-def offers(program: str) -> bool:
-    return program in _PACKAGES and (sys.platform, ARCH) == ("linux", "amd64") and shutil.which("zstd") is not None
+def _packages(version: str) -> dict[str, Package]:
+    kubernetes = VERSIONS[version]
+    servers = dict.fromkeys(("kube-apiserver", "kube-controller-manager", "kube-scheduler"), kubernetes.server)
+    return {**servers, "kubelet": kubernetes.node, "kubectl": kubernetes.client, **_TOOLS}
 
 
-def fetch(program: str) -> Path:
-    package, sha256 = _PACKAGES[program]
+def offers(program: str, version: str) -> bool:
+    is_usable = (sys.platform, ARCH) == ("linux", "amd64") and shutil.which("zstd") is not None
+    return is_usable and program in _packages(version)
+
+
+def fetch(program: str, version: str) -> Path:
+    package, sha256 = _packages(version)[program]
 
     def fill(folder: Path) -> None:
         archive = folder.with_name("package.conda")
@@ -44,7 +40,7 @@ def fetch(program: str) -> Path:
             raise ClusterError(f"{package} does not have the pinned checksum")
         with zipfile.ZipFile(archive) as outer:
             payload = outer.extract(f"pkg-{package}.tar.zst", folder.parent)
-        wanted = [f"bin/{name}" for name, source in _PACKAGES.items() if source[0] == package]
+        wanted = [f"bin/{name}" for name, source in _packages(version).items() if source[0] == package]
         run("tar", "--use-compress-program=zstd", "--strip-components=1", "-xf", payload, *wanted, cwd=folder)
 
     return cached(package, fill) / program

@@ -8,9 +8,14 @@ from pathlib import Path
 from . import api, audit, busybox, programs
 from .shell import ClusterError, run, step, wait_for
 from .state import REPOSITORY, Cluster, Record
+from .versions import VERSIONS
 
 _AUDIT_FOLDER = "/var/log/tidewheel-audit"  # as in hack/kind.yaml
 _MANIFESTS = "/etc/kubernetes/manifests"
+_MUTATING_POLICIES = """
+featureGates: {MutatingAdmissionPolicy: true}
+runtimeConfig: {admissionregistration.k8s.io/v1beta1: "true"}
+"""
 
 
 def docker_answers() -> bool:
@@ -30,8 +35,10 @@ class Kind:
 
     def start(self) -> None:
         with step("Starting the cluster with kind"):
-            config = REPOSITORY / "hack/kind.yaml"
-            self._kind("create", "cluster", f"--config={config}", f"--kubeconfig={self.cluster.kubeconfig}")
+            version = VERSIONS[self.record.version]
+            config = (REPOSITORY / "hack/kind.yaml").read_text() + _MUTATING_POLICIES * version.has_mutating_policies
+            flags = "--config=-", f"--image={version.kind_image}", f"--kubeconfig={self.cluster.kubeconfig}"
+            self._kind("create", "cluster", *flags, stdin=config)
             self._exec("cp", "-r", _MANIFESTS, f"{_MANIFESTS}.original")
             self._exec("crictl", "pull", f"docker.io/library/{busybox.IMAGE}")
             if self.record.audit:
@@ -78,9 +85,9 @@ class Kind:
     def _node(self) -> str:
         return f"{self.record.name}-control-plane"
 
-    def _kind(self, *args: str) -> None:
+    def _kind(self, *args: str, stdin: str = "") -> None:
         env = {"KUBECONFIG": str(self.cluster.kubeconfig), "KIND_EXPERIMENTAL_PROVIDER": "docker"}
-        run(programs.get("kind"), *args, f"--name={self.record.name}", cwd=self.cluster.folder, env=env)
+        run(programs.get("kind"), *args, f"--name={self.record.name}", cwd=self.cluster.folder, env=env, stdin=stdin)
 
     def _exec(self, *argv: str, stdin: str = "") -> str:
         return run("docker", "exec", "--interactive", self._node, *argv, stdin=stdin)

@@ -35,7 +35,7 @@ class Native:
         debian.install_missing()
         debian.static_busybox()
         for name in _FETCHED:
-            programs.get(name)
+            programs.get(name, self.record.version)
 
     def start(self) -> None:
         config = self.cluster.folder / "node"
@@ -100,7 +100,7 @@ class Native:
 
     def _start_supervisor(self, listener: socket.socket) -> None:
         supervisor = [sys.executable, "-B", "-m", f"{__package__}.supervisor", str(listener.fileno())]
-        paths = [self.cluster.folder, *map(programs.get, _FETCHED)]
+        paths = [self.cluster.folder, *(programs.get(name, self.record.version) for name in _FETCHED)]
         with (self.cluster.logs / "supervisor.log").open("w") as log:
             child = subprocess.Popen(
                 [*_UNSHARE, "sh", "-c", _ENTER, "sh", *supervisor, *map(str, paths)],

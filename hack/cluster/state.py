@@ -7,6 +7,7 @@ import shutil
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from . import versions
 from .shell import ClusterError
 
 REPOSITORY = Path(__file__).resolve().parents[2]
@@ -22,6 +23,7 @@ class Record:
     # A copy of the folder has another inode, and must not take the original's cluster for its own.
     inode: int
     name: str = field(default_factory=lambda: f"tidewheel-{secrets.token_hex(4)}")
+    version: str = versions.DEFAULT
     complete: bool = False
     audit: bool = False
     controller_manager_flags: list[str] = field(default_factory=list)
@@ -38,7 +40,9 @@ class Cluster:
 
     @classmethod
     def at(cls, folder: Folder = None) -> "Cluster":
-        return cls(Path(folder or os.environ.get("TIDEWHEEL_CLUSTER_DIR") or REPOSITORY / ".cluster").resolve())
+        version = versions.asked_for()
+        usual = REPOSITORY / (".cluster" if version in (None, versions.DEFAULT) else f".cluster-{version}")
+        return cls(Path(folder or os.environ.get("TIDEWHEEL_CLUSTER_DIR") or usual).resolve())
 
     @property
     def kubeconfig(self) -> Path:
@@ -83,7 +87,7 @@ def create(cluster: Cluster, backend: str) -> Record:
     for name in _CONTENTS:
         if os.path.lexists(cluster.folder / name):
             raise ClusterError(f"{cluster.folder / name} was not made by this tool: choose another state folder")
-    record = Record(backend, cluster.folder.stat().st_ino)
+    record = Record(backend, cluster.folder.stat().st_ino, version=versions.asked_for() or versions.DEFAULT)
     save(cluster, record)
     return record
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from . import api, programs, state
+from . import api, programs, state, versions
 from . import audit as audit_log
 from .kind import Kind, docker_answers
 from .native import Native
@@ -26,6 +26,8 @@ def up(folder: Folder = None, *, audit: bool = False, controller_manager_flags: 
     with locked(cluster.folder):
         record = state.load(cluster)
         if record and record.complete and (backend := _backend(cluster, record)).alive():
+            if versions.asked_for() not in (None, record.version):
+                raise ClusterError(f"the cluster in {cluster.folder} runs Kubernetes {record.version}: take it down")
             backend.revive()
             api.wait_for_apiserver(cluster, backend.check)
             if audit and not record.audit:
@@ -117,7 +119,7 @@ def _start(backend: Backend) -> None:
         backend.install()
         cluster.kubectl.parent.mkdir()
         for client in (cluster.kubectl, cluster.helm):
-            _link_or_copy(programs.get(client.name), client)
+            _link_or_copy(programs.get(client.name, backend.record.version), client)
         audit_log.prepare(cluster)
         backend.start()
     except BaseException:

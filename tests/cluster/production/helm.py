@@ -13,9 +13,10 @@ ACCOUNT = f"system:serviceaccount:{HOME}:tidewheel"
 
 def helm(cluster, *words, stdin=None):
     environment = {**os.environ, "KUBECONFIG": str(cluster.kubeconfig), "KUBECACHEDIR": str(cluster.folder / "cache")}
-    command = [cluster.helm, "-n", HOME, "--timeout=10m", *words]
+    command = [cluster.helm, "-n", HOME, *words, *["--timeout=10m"] * (words[0] != "get")]
     done = subprocess.run(command, input=stdin, text=True, capture_output=True, env=environment)
     assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
 
 
 def install(api, verb="install", chart=CHART, **values):

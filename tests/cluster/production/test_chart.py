@@ -6,8 +6,11 @@ import shutil
 import sys
 
 import pytest
+import yaml
 
 from hack import cluster, image
+from hack.cluster import state
+from hack.cluster.versions import VERSIONS
 from tests.cluster.harness import Api, Workspace, eventually, instance, job, manifest
 from tests.cluster.production import helm
 from tests.cluster.production.test_release import NO_PODS, held
@@ -60,6 +63,23 @@ def whoami(ns):
     return ns.kubectl("auth", "whoami", "-o", "jsonpath={.status.userInfo.username}").stdout
 
 
+def signed(ns, note):
+    """The steering of a rerun that gives no name. It is filled in only where the cluster has mutating policies."""
+    fills_names = VERSIONS[state.load(ns.api.cluster).version].has_mutating_policies
+    return {"notes": [note]} | ({"rerunBy": whoami(ns)} if fills_names else {})
+
+
+def test_the_crds_are_stored_as_the_chart_renders_them(api, ns):
+    """A field that the API server drops would keep Argo CD out of sync for good."""
+    helm.install(api, replicas=0)
+    rendered = yaml.load_all(helm.helm(api.cluster, "get", "manifest", "tidewheel"), yaml.CSafeLoader)
+    crds = [body for body in rendered if body and body["kind"] == "CustomResourceDefinition"]
+    assert len(crds) == 6
+    for crd in crds:
+        stored = api.call("GET", f"apis/apiextensions.k8s.io/v1/customresourcedefinitions/{crd['metadata']['name']}")
+        assert stored.json()["spec"]["versions"] == crd["spec"]["versions"]
+
+
 def test_the_demo_runs_under_the_chart(api, ns):
     helm.install(api)
     pods = replicas(api)
@@ -93,7 +113,7 @@ def test_the_examples_do_not_drift(api, ns):
     ns.patch("ji", "import-prices-first", rerun=True, rerunNote="new prices")
     rerun = ns.reaches("import-prices-first", "Succeeded")
     assert rerun["run"] == 2
-    assert rerun["steering"] == {"rerunBy": whoami(ns), "notes": ["new prices"]}
+    assert rerun["steering"] == signed(ns, "new prices")
     for name, periods in (("many", 24), ("close", 1), ("page-views-march", 3)):
         assert ns.reaches(name, "Succeeded", kind="bf", timeout=300)["succeeded"] == periods
     ns.kubectl("diff", *files)
@@ -177,14 +197,14 @@ def test_upgrade_uninstall_and_reinstall_lose_nothing(api, ns, tmp_path):
 
 def test_the_operators_own_writes_pass_the_policies(api, ns):
     helm.install(api, replicas=1)
-    me, day, period = whoami(ns), "2025-01-01", "old-20250101-0000"
+    day, period = "2025-01-01", "old-20250101-0000"
     schedule = {"daily": {}, "start": day, "end": day}
     ns.apply(job("old", "true", schedule=schedule), backfill("moved", "old", day, day, forceSuccess=True))
     assert ns.reaches("moved", "Succeeded", kind="bf")["succeeded"] == 1
 
     ns.apply(backfill("again", "old", day, day, existing="Rerun", note="late data"))
     first = ns.reaches(period, "Succeeded", "Completed")
-    assert first["steering"] == {"rerunBy": me, "notes": ["late data"]}
+    assert first["steering"] == signed(ns, "late data")
     ns.reaches("again", "Succeeded", kind="bf")
     ns.kubectl("delete", "ji", period)
     ns.apply(backfill("once-more", "old", day, day, existing="Rerun"))
@@ -192,7 +212,7 @@ def test_the_operators_own_writes_pass_the_policies(api, ns):
     ns.reaches("once-more", "Succeeded", kind="bf")
 
     ns.patch("ji", period, rerun=True, rerunNote="by hand")
-    assert ns.reaches(period, "Succeeded")["steering"] == {"rerunBy": me, "notes": ["by hand"]}
+    assert ns.reaches(period, "Succeeded")["steering"] == signed(ns, "by hand")
     assert not ns.get("ji", period)["spec"].keys() & {"rerun", "rerunBy", "rerunNote"}
 
     # Taking over a history is when the operator deletes one.
