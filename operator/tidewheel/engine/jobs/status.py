@@ -118,7 +118,7 @@ def _conditions(job: Job, upcoming: int | None) -> list[DesiredCondition]:
     if job.problem and _is_checking(job):
         return _reconciling(*job.problem)
     if trigger := trigger_status(job):
-        if trigger["reason"] == Reason.CONNECTING and not job.problem:
+        if trigger["reason"] == Reason.CONNECTING and not _problem(job):
             return _reconciling(trigger["reason"], trigger["message"])
         return ready_unless(_problem(job), trigger["reason"], trigger["message"])
     if job.record.timetable is None:

@@ -97,13 +97,18 @@ def _take_result(stream: StreamState, result: PollResult, starts: dict[int, int]
             stream.pending[partition, offset] = message
     for partition, reached in result.reached.items():
         positions.add(partition, starts[partition], reached - 1)
+    was_skipping = bool(positions.skipping_from)
     for partition, extent in result.extents.items():
+        if skipping:
+            # A partition that was added during the suspension holds nothing from before it.
+            positions.skipping_from.setdefault(partition, extent.earliest if was_skipping else extent.end)
         if partition not in positions.done or skipping:
             positions.add(partition, -1, extent.earliest - 1)
         if skipping and positions.restored:
             positions.add(partition, -1, extent.end - 1)
-        if skipping:
-            positions.add(partition, positions.skipping_from.setdefault(partition, extent.end), extent.end - 1)
+        # If the Job was resumed during this poll, its ends may be past messages that came since.
+        if skipping and stream.suspended:
+            positions.add(partition, positions.skipping_from[partition], extent.end - 1)
         position = positions.position(partition, stream.fetched.get(partition, 0))
         if position > extent.end and skipping:
             positions.done[partition].remove(extent.end, 2**63)

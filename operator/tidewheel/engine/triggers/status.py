@@ -50,6 +50,12 @@ def _holding(job: Job) -> dict[str, str]:
     return job.stream.failed if job.stream and suspends else {}
 
 
+def _suspension_is_marked(stream: StreamState) -> bool:
+    """Until a poll has found the stream's ends and they are stored, a new message counts as one from before."""
+    marks = stream.positions.skipping_from
+    return marks == stream.stored.skipping_from and (bool(marks) or stream.ends == {})
+
+
 def _state(job: Job, stream: StreamState) -> tuple[str, Cause]:
     if stream.problem:
         return "Stalled" if stream.problem.reason in (
@@ -57,9 +63,11 @@ def _state(job: Job, stream: StreamState) -> tuple[str, Cause]:
             Reason.RESTORED,
         ) else "Failing", stream.problem
     if job.spec and job.spec.suspend:
+        if job.spec.trigger and job.spec.trigger.start_from == "Latest" and not _suspension_is_marked(stream):
+            return "Suspending", Cause(Reason.SUSPENDED, "suspended: noting from where to pass over messages")
         return "Suspended", Cause(Reason.SUSPENDED, "suspended: it takes no messages")
     if failed := holding_instance(job):
         return "Held", Cause(Reason.INSTANCE_FAILED, f"{failed} failed: rerun, force or delete it")
-    if stream.ends is None:
+    if stream.ends is None or stream.positions.skipping_from or stream.stored.skipping_from:
         return "Connecting", Cause(Reason.CONNECTING, "connecting to its stream")
     return "Connected", Cause(Reason.CONNECTED, "reading its stream")
