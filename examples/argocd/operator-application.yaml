@@ -4,6 +4,9 @@ kind: Application
 metadata:
   name: tidewheel
   namespace: argocd
+  annotations:
+    # Compares with what the API server would store, so a field that an older cluster drops is no difference.
+    argocd.argoproj.io/compare-options: ServerSideDiff=true
 spec:
   project: default
   source:

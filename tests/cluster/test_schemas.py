@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from hack.cluster import Cluster
 from tidewheel.api.base import Model
 from tidewheel.api.documents import documents, dump_yaml
 from tidewheel.api.manifests import read
@@ -16,7 +17,7 @@ DRY_RUN = ("create", "--dry-run=server", "--namespace=default", "-o", "json", "-
 
 
 def kubectl(*arguments, text=None):
-    command = [ROOT / ".cluster/bin/kubectl", "--kubeconfig", ROOT / ".cluster/kubeconfig", *arguments]
+    command = [Cluster.at().kubectl, "--kubeconfig", Cluster.at().kubeconfig, *arguments]
     return subprocess.run(command, input=text, capture_output=True, encoding="utf-8", timeout=120)
 
 
@@ -270,7 +271,11 @@ BACKFILL = manifest("Backfill", "jobs: [a], ranges: [{from: 2026-03-01, to: 2026
         (INSTANCE, FAILED | {"run": 1}, {"rerun": True}, "only a finished or Paused instance"),
         (INSTANCE, FAILED, {"rerun": True}, None),
         (INSTANCE, FAILED, {"run": 3}, None),
-        (INSTANCE, FAILED, {"run": 1}, "run never falls"),
+        (INSTANCE, FAILED, {"run": 1}, None),
+        (INSTANCE, RUNNING, {"run": 1}, None),
+        (INSTANCE, RUNNING | {"run": 3}, {"run": 3}, None),
+        (INSTANCE, FAILED | {"run": 3}, {"rerun": True}, None),
+        (INSTANCE, {"phase": "Scheduled"}, {"run": 1}, "only a finished or Paused instance"),
         (BACKFILL, {"phase": "Pending"}, {"jobs": ["b"]}, None),
         (BACKFILL, {"total": 31}, {"suspend": True}, None),
         (BACKFILL, {"total": 31}, {"downstream": True}, "fixed once a Backfill has begun"),

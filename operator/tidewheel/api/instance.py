@@ -48,7 +48,7 @@ class InstanceSpec(Model):
     plan_time: Moment | None = None
     """The period's plan time: RFC 3339, or a date or time in the Job's zone. Now by default. It never changes."""
     run: Annotated[int, Field(ge=1, le=1_000_000, json_schema_extra={"stored_default": True})] = 1
-    """The number of the current run. In git, raise it to rerun."""
+    """In git, raise it above `status.run` to rerun. A lower number changes nothing."""
     parameters: Parameters = {}
     """Literal values for parameters that the Job declares."""
     event: Event | None = None
@@ -96,7 +96,6 @@ class InstanceSpec(Model):
             "has(self.event) == has(oldSelf.event) && (!has(self.event) || self.event == oldSelf.event)",
             "event never changes",
         ),
-        Check("self.run >= oldSelf.run", "run never falls"),
     )
 
 
@@ -111,12 +110,13 @@ INSTANCE_CHECKS = (
     Check(
         f"!has(self.spec.rerun) || !self.spec.rerun || (oldSelf.hasValue() && ("
         f"(has({_OLD}.spec.rerun) && {_OLD}.spec.rerun) || "
-        f"({_at_rest(_OLD)} && has({_OLD}.status.run) && {_OLD}.status.run == {_OLD}.spec.run)))",
+        f"({_at_rest(_OLD)} && has({_OLD}.status.run) && {_OLD}.status.run >= {_OLD}.spec.run)))",
         "spec.rerun: only a finished or Paused instance can be rerun; wait for this run to end, or cancel it",
         on_create_too=True,
     ),
     Check(
-        f"self.spec.run == oldSelf.spec.run || ({_at_rest('oldSelf')})",
+        f"self.spec.run == oldSelf.spec.run || ({_at_rest('oldSelf')}) || "
+        "(has(oldSelf.status) && has(oldSelf.status.run) && self.spec.run <= oldSelf.status.run)",
         "spec.run: only a finished or Paused instance can be rerun; wait for this run to end, or cancel it",
     ),
 )

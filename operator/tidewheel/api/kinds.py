@@ -70,7 +70,7 @@ INSTANCE = Kind(
     (
         _PHASE,
         Column("Reason", ".status.reason"),
-        Column("Run", ".spec.run", "integer"),
+        Column("Run", ".status.run", "integer"),
         _AGE,
         _MESSAGE,
         Column("Job", ".spec.job", wide=True),

@@ -75,7 +75,7 @@ class PartitionStatus(TypedDict, total=False):
 @_documented
 class TriggerStatus(TypedDict, total=False):
     state: str
-    """Connecting, Connected, Held, Suspended, Failing or Stalled."""
+    """Connecting, Connected, Held, Suspending, Suspended, Failing or Stalled."""
     reason: str
     """The cause of the state, as one word."""
     message: str
@@ -162,6 +162,8 @@ class NodeStatus(TypedDict, total=False):
     """The attempt has run out of time, and its pod is being stopped."""
     outputs: dict[str, Any]
     """The JSON object that the pod wrote to /dev/termination-log."""
+    outputsText: str
+    """`outputs` as JSON, if they hold a value that a tool may alter as it writes the status back, such as null."""
     failures: list[Failure]
     """The last few failed attempts before the latest."""
 
@@ -202,6 +204,8 @@ class UpstreamUse(TypedDict, total=False):
     """The newest of those periods that still had an instance."""
     outputs: dict[str, Any]
     """The last one's outputs, if an expression reads them."""
+    outputsText: str
+    """`outputs` as JSON, if they hold a value that a tool may alter as it writes the status back, such as null."""
     outputsLost: bool
     """The last one wrote outputs, and they are no longer kept."""
 

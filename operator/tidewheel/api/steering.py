@@ -1,14 +1,17 @@
 """The rules of steering that the operator, the command line and the console share."""
 
+import re
 from enum import StrEnum
 
 from tidewheel.api.base import Json
 from tidewheel.api.instance import AT_REST, FINISHED, Phase
+from tidewheel.api.labels import PREPARED_RUN
 from tidewheel.api.provenance import is_applied
 
 ONE_RUN_FIELDS = ("ignoreDependencies", "skipNodes", "rerunFrom")
 _STEERING_FIELDS = ("confirmed", "rerun", "rerunFrom", "cancel", "forceSuccess", "ignoreDependencies", "skipNodes")
 _NONE: frozenset[str] = frozenset()
+_RUN_NUMBER = re.compile("[0-9]{1,7}")
 
 
 class Action(StrEnum):
@@ -48,11 +51,20 @@ def applied_steering(instance: Json) -> frozenset[str]:
     return frozenset(field for field in present if is_applied(instance["metadata"], field)) if present else _NONE
 
 
+def current_run(instance: Json) -> int:
+    """An apply may set `spec.run` back, since git knows nothing of a rerun by a patch. The run's number never falls."""
+    prepared = instance["metadata"].get("annotations", {}).get(PREPARED_RUN, "")
+    begun = int(prepared) if _RUN_NUMBER.fullmatch(prepared) else 1
+    return int(max(instance["spec"].get("run", 1), instance.get("status", {}).get("run", 1), begun))
+
+
 def effective_spec(instance: Json) -> Json:
     """The spec without the steering that does not count: what came from an apply is for the first run only."""
     spec: Json = instance["spec"]
-    ignored = applied_steering(instance) if spec.get("run", 1) > 1 else _NONE
-    return {field: value for field, value in spec.items() if field not in ignored} if ignored else spec
+    if (run := current_run(instance)) == 1:
+        return spec
+    ignored = applied_steering(instance)
+    return {**{field: value for field, value in spec.items() if field not in ignored}, "run": run}
 
 
 def is_next_run_requested(*, rerun: bool, spec_run: int, status_run: int) -> bool:

@@ -9,7 +9,7 @@ from tidewheel.api.history import LISTED_FOR
 from tidewheel.api.instance import FINISHED, Phase
 from tidewheel.api.reasons import Reason
 from tidewheel.api.status import internal_error
-from tidewheel.api.steering import effective_spec, is_next_run_requested
+from tidewheel.api.steering import current_run, effective_spec, is_next_run_requested
 from tidewheel.api.values import parse_time
 from tidewheel.ports.requests import Key
 from tidewheel.ports.requests import key_of as key_of
@@ -66,7 +66,7 @@ def instance_row(instance: Json) -> Json:
         "name": metadata["name"],
         "job": spec["job"],
         "planTime": status.get("planTime") or spec.get("planTime") or metadata["creationTimestamp"],
-        "run": spec.get("run", 1),
+        "run": current_run(instance),
         "phase": phase_of(instance),
         "reason": Reason.RERUN.value if rerun_requested else status.get("reason", ""),
         "message": "about to run again" if rerun_requested else status.get("message", ""),

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from tidewheel.api.base import Invalid, Json
+from tidewheel.api.steering import current_run
 from tidewheel.operations.cluster import Cluster
 from tidewheel.operations.object_fields import job_key, key_of
 from tidewheel.ports.requests import HISTORIES, INSTANCES, Key, Resource
@@ -29,7 +30,7 @@ class Snapshot:
 
     def put(self, resource: Resource, body: Json) -> None:
         # managedFields is half of an object's size, and is needed only to tell which steering a later run ignores.
-        if body["spec"].get("run", 1) == 1:
+        if resource is not INSTANCES or current_run(body) == 1:
             body["metadata"].pop("managedFields", None)
         self.drop(resource, key := key_of(body))
         self._objects[resource][key] = body

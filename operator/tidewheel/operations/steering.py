@@ -12,7 +12,7 @@ from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import InstanceSpec, Phase
 from tidewheel.api.job import JobSpec
 from tidewheel.api.reasons import Reason
-from tidewheel.api.steering import Action, applied_steering, effective_spec
+from tidewheel.api.steering import Action, applied_steering, current_run, effective_spec
 from tidewheel.api.values import Note
 from tidewheel.engine import define, steering_mistake
 from tidewheel.kube.client import ApiError
@@ -153,7 +153,7 @@ async def _steer(
             instance = await _recreate_instance(cluster, key, recreate)
             if cluster.dry_run:
                 return SteeringResult(instance)
-        if run is not None and instance["spec"]["run"] != run:
+        if run is not None and current_run(instance) != run:
             raise Invalid("Stale", f"{key[1]} has gone on to run {instance['spec']['run']}; look at it again")
         if (spec := fields(instance)) is None:
             return SteeringResult(instance, changed=False)

@@ -42,9 +42,10 @@ def _to_instance(old: Json | None, spec: Json) -> str | None:
     for field in ("job", "planTime", "event"):
         if spec.get(field) != before.get(field):
             return f"spec.{field} never changes"
-    if spec["run"] < before["run"]:
-        return "spec.run never falls"
+    if spec["run"] < 1:
+        return "spec.run should be at least 1"
     at_rest = Action.RERUN.applies_in(status["phase"])
-    if spec.get("rerun") and not before.get("rerun") and not (at_rest and status.get("run") == before["run"]):
+    if spec.get("rerun") and not before.get("rerun") and not (at_rest and status.get("run", 0) >= before["run"]):
         return f"spec.rerun: {unfinished}"
-    return f"spec.run: {unfinished}" if spec["run"] != before["run"] and not at_rest else None
+    asks_for_a_run = spec["run"] != before["run"] and spec["run"] > status.get("run", 0)
+    return f"spec.run: {unfinished}" if asks_for_a_run and not at_rest else None

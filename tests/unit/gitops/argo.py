@@ -35,3 +35,30 @@ def offered(body):
 
 def act(name, body):
     return run(next(action["action.lua"] for action in ACTIONS["definitions"] if action["name"] == name), body)
+
+
+def patch_of(name, body):
+    """The merge patch that Argo CD sends for an action: the difference between the object and what Lua returns."""
+    return _difference(body, _with_empty_lists(act(name, _as_lua_has_it(body)), body))
+
+
+def _as_lua_has_it(value):
+    """Without nulls, and with every number rounded to a double."""
+    if isinstance(value, dict):
+        return {key: _as_lua_has_it(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [_as_lua_has_it(item) for item in value if item is not None]
+    return int(float(value)) if type(value) is int else value
+
+
+def _with_empty_lists(new, old):
+    if isinstance(new, dict) and isinstance(old, dict):
+        return {key: _with_empty_lists(item, old.get(key)) for key, item in new.items()}
+    return [] if new == {} and isinstance(old, list) else new
+
+
+def _difference(old, new):
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return new
+    changed = {key: _difference(old.get(key), item) for key, item in new.items() if old.get(key) != item}
+    return dict.fromkeys(old.keys() - new.keys()) | changed

@@ -29,7 +29,7 @@ spec:
       jsonPath: .status.reason
     - name: Run
       type: integer
-      jsonPath: .spec.run
+      jsonPath: .status.run
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
@@ -89,7 +89,7 @@ spec:
                 - rule: self.matches(r'^[0-9]{4}-[0-9]{2}-[0-9]{2}([T ][0-9]{1,2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{1,9})?)?(Z|[-+][0-9]{2}:[0-9]{2})?)?$')
                   message: must be a date such as 2027-01-05, or a time such as 2027-01-05T02:00 or 2027-01-05T02:00:00+08:00
               run:
-                description: 'The number of the current run. In git, raise it to rerun. Default: 1.'
+                description: 'In git, raise it above `status.run` to rerun. A lower number changes nothing. Default: 1.'
                 default: 1
                 maximum: 1000000
                 minimum: 1
@@ -222,8 +222,6 @@ spec:
               rule: has(self.planTime) == has(oldSelf.planTime) && (!has(self.planTime) || self.planTime == oldSelf.planTime)
             - message: event never changes
               rule: has(self.event) == has(oldSelf.event) && (!has(self.event) || self.event == oldSelf.event)
-            - message: run never falls
-              rule: self.run >= oldSelf.run
           status:
             description: What the operator has observed.
             default:
@@ -479,6 +477,10 @@ spec:
                       description: The last one's outputs, if an expression reads them.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    outputsText:
+                      description: '`outputs` as JSON, if they hold a value that a tool may alter as it writes the status
+                        back, such as null.'
+                      type: string
                     outputsLost:
                       description: The last one wrote outputs, and they are no longer kept.
                       type: boolean
@@ -522,6 +524,10 @@ spec:
                       description: The last one's outputs, if an expression reads them.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    outputsText:
+                      description: '`outputs` as JSON, if they hold a value that a tool may alter as it writes the status
+                        back, such as null.'
+                      type: string
                     outputsLost:
                       description: The last one wrote outputs, and they are no longer kept.
                       type: boolean
@@ -574,6 +580,10 @@ spec:
                       description: The JSON object that the pod wrote to /dev/termination-log.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    outputsText:
+                      description: '`outputs` as JSON, if they hold a value that a tool may alter as it writes the status
+                        back, such as null.'
+                      type: string
                     failures:
                       description: The last few failed attempts before the latest.
                       items:
@@ -632,11 +642,12 @@ spec:
         - rule: '!has(self.spec.rerun) || !self.spec.rerun || (oldSelf.hasValue() && ((has(oldSelf.value().spec.rerun) &&
             oldSelf.value().spec.rerun) || (has(oldSelf.value().status) && has(oldSelf.value().status.phase) && oldSelf.value().status.phase
             in [''Canceled'', ''Failed'', ''Paused'', ''Skipped'', ''Succeeded''] && has(oldSelf.value().status.run) && oldSelf.value().status.run
-            == oldSelf.value().spec.run)))'
+            >= oldSelf.value().spec.run)))'
           message: 'spec.rerun: only a finished or Paused instance can be rerun; wait for this run to end, or cancel it'
           optionalOldSelf: true
         - rule: self.spec.run == oldSelf.spec.run || (has(oldSelf.status) && has(oldSelf.status.phase) && oldSelf.status.phase
-            in ['Canceled', 'Failed', 'Paused', 'Skipped', 'Succeeded'])
+            in ['Canceled', 'Failed', 'Paused', 'Skipped', 'Succeeded']) || (has(oldSelf.status) && has(oldSelf.status.run)
+            && self.spec.run <= oldSelf.status.run)
           message: 'spec.run: only a finished or Paused instance can be rerun; wait for this run to end, or cancel it'
     selectableFields:
     - jsonPath: .status.phase

@@ -1024,7 +1024,7 @@ spec:
                 description: The connection to the Job's stream, and its positions.
                 properties:
                   state:
-                    description: Connecting, Connected, Held, Suspended, Failing or Stalled.
+                    description: Connecting, Connected, Held, Suspending, Suspended, Failing or Stalled.
                     type: string
                   reason:
                     description: The cause of the state, as one word.

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import AT_REST
+from tidewheel.api.steering import current_run
 from tidewheel.cli.oncall.session import Session
 from tidewheel.cli.output import print_stderr, printable
 from tidewheel.operations.blockers import explain
@@ -58,7 +59,7 @@ class Logs:
         async for body in poll_object(session.cluster, INSTANCES, key_of(instance)):
             attempts = await attempts_of(session.cluster, instance)
             for attempt in attempts:
-                fits = choose([attempt], self.node, self.run or instance["spec"]["run"], self.attempt)
+                fits = choose([attempt], self.node, self.run or current_run(instance), self.attempt)
                 if fits and attempt.phase != "Pending" and attempt.pod[1] not in printing:
                     printing[attempt.pod[1]] = asyncio.create_task(self._print(session, attempt, len(attempts) > 1))
             for task in printing.values():

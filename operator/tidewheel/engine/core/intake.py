@@ -15,9 +15,10 @@ from tidewheel.api.base import Invalid, Json, Model
 from tidewheel.api.calendar import CalendarSpec
 from tidewheel.api.instance import InstanceSpec, Phase
 from tidewheel.api.job import JobSpec
+from tidewheel.api.outputs import with_exact_outputs
 from tidewheel.api.provenance import set_at
 from tidewheel.api.reasons import Cause, Reason
-from tidewheel.api.steering import applied_steering, effective_spec
+from tidewheel.api.steering import applied_steering, current_run, effective_spec
 from tidewheel.api.task_group import TaskGroupSpec
 from tidewheel.engine.attempts.tracking import (
     is_active,
@@ -237,7 +238,8 @@ class Intake:
         if (edited or claim != instance.claim) and instance.removal is Removal.DELETING and meta.deleted is None:
             instance.removal = Removal.NONE  # someone has a use for it after all
         try:
-            if is_new or edited or instance.read_error:
+            body = with_exact_outputs(body)
+            if is_new or edited or instance.read_error or instance.spec.run != current_run(body):
                 instance.spec = _instance_spec(instance.job, effective_spec(body))
             before, observed = instance.observed, ObservedStatus.of(body.get("status", {}), meta.uid)
             if observed != before:

@@ -4,6 +4,7 @@ import math
 
 from tidewheel.api.instance import NodePhase
 from tidewheel.api.job import Retry
+from tidewheel.api.outputs import with_outputs
 from tidewheel.api.reasons import Cause, Reason
 from tidewheel.api.status import Failure, NodeStatus
 from tidewheel.api.values import format_time, one_line, parse_duration
@@ -50,9 +51,7 @@ def ended_node(node: NodeStatus, now: float, phase: NodePhase, reason: str, mess
 
 def succeeded_node(node: NodeStatus, result: AttemptResult, now: float) -> NodeStatus:
     ended = ended_node(node, now, NodePhase.SUCCEEDED, Reason.COMPLETED)
-    if result.outputs:
-        ended["outputs"] = result.outputs
-    return ended
+    return with_outputs(ended, result.outputs) if result.outputs else ended
 
 
 def failed_node(node: NodeStatus, retry: Retry, cause: Cause, now: float) -> NodeStatus:

@@ -6,6 +6,7 @@ from itertools import islice
 from tidewheel.api.base import Json
 from tidewheel.api.dependency import Dependency
 from tidewheel.api.instance import Phase
+from tidewheel.api.outputs import with_outputs
 from tidewheel.api.reasons import Reason
 from tidewheel.api.status import UpstreamUse, has_started
 from tidewheel.engine.lookups.candidate import Candidate, UpstreamMatch
@@ -86,7 +87,7 @@ def _use(run: Candidate, found: UpstreamMatch) -> UpstreamUse:
         use["runs"] = [{"instance": used.name, "run": used.spec.run} for used in reversed(runs)]
     if upstream.name in run.compiled.reads_upstreams:
         use.update(_outputs_of_period(upstream, period, instance))
-    return use
+    return with_outputs(use, use["outputs"]) if "outputs" in use else use
 
 
 def _outputs_of_period(job: Job, period: Segment, instance: Instance | None) -> UpstreamUse:
