@@ -573,6 +573,10 @@ spec:
                     kept:
                       description: It succeeded in an earlier run, and this run did not redo it.
                       type: boolean
+                    slowCreation:
+                      description: A request to create its batch Job may be under way for up to 34 s, which a new leader waits
+                        out.
+                      type: boolean
                     stopping:
                       description: The attempt has run out of time, and its pod is being stopped.
                       type: boolean

@@ -26,6 +26,10 @@ def backfill(name, jobs, first, last, **spec):
     return manifest("Backfill", name, jobs=jobs, ranges=[{"from": first, "to": last}], **spec)
 
 
+def in_namespace(namespace, *manifests):
+    return [{**each, "metadata": {**each["metadata"], "namespace": namespace}} for each in manifests]
+
+
 def ran(world):
     """Each execution as instance/run/node/attempt, in the order of their start."""
     return [f"{pod.instance}/{pod.run}/{pod.node}/{pod.attempt}" for pod in world.executions]

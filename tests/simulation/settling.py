@@ -9,7 +9,7 @@ from tidewheel.api.values import format_time, parse_time
 from tidewheel.periods.history import Detail
 from tidewheel.periods.record import Outcome
 from tidewheel.periods.timetable import PeriodClass, recurrence_of, timetable
-from tidewheel.simulator.replica import TIMEOUT
+from tidewheel.ports.requests import USUAL_TIMEOUT
 
 _STUCK_FOR_GOOD = ("JobNotReady", "InvalidSteering", "UpstreamFailed", "Upstream", "PreviousPeriod", "Backfill")
 _PHASES = {Outcome.DRY_RUN: "Succeeded", Outcome.MISSED: "Skipped"}
@@ -172,7 +172,7 @@ def nothing_is_overlooked(world):
         any({"trigger", "waitForObjects"} & job["spec"].keys() for job in world.list("twjob")),
     )
     # It would also ask the outside sooner, and may hear news.
-    if asks_outside or not world.clock.is_idle_for(TIMEOUT + 1):
+    if asks_outside or not world.clock.is_idle_for(USUAL_TIMEOUT + 1):
         return
     world.restart()
     world.run(0.015)

@@ -57,6 +57,7 @@ class Reason(StrEnum):
     UNSCHEDULABLE = "Unschedulable"
     SUSPENDED = "Suspended"
     REFUSED = "Refused"
+    SLOW_API = "SlowAPI"
     ERROR = "Error"
     TIMEOUT = "Timeout"
     START_TIMEOUT = "StartTimeout"
@@ -151,8 +152,11 @@ class Reason(StrEnum):
 
     # The operator keeps failing on an object, of any kind.
     INTERNAL_ERROR = "InternalError"
+    REQUESTS_FAILING = "RequestsFailing"
 
 
+# An object with one of these has `status.internalError`, and needs a person whatever its phase.
+KEEPS_FAILING = frozenset({Reason.INTERNAL_ERROR, Reason.REQUESTS_FAILING})
 # A run that waits for one of these gets a warning Event, since time will not clear it.
 NEEDS_A_PERSON = frozenset({Reason.UPSTREAM_FAILED, Reason.INVALID_STEERING})
 # A period that waits for one of these is not blamed for holding later ones: it is brief, or its cause is reported.

@@ -6,7 +6,7 @@ from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
 from tidewheel.api.base import Json
-from tidewheel.api.reasons import Reason
+from tidewheel.api.reasons import KEEPS_FAILING
 
 _documented = with_config(ConfigDict(use_attribute_docstrings=True))
 # One owner writes these whole, so the API server need not track who set each key.
@@ -158,6 +158,8 @@ class NodeStatus(TypedDict, total=False):
     """A digest of the parameters that the latest attempt got. A rerun that would give it others redoes it."""
     kept: bool
     """It succeeded in an earlier run, and this run did not redo it."""
+    slowCreation: bool
+    """A request to create its batch Job may be under way for up to 34 s, which a new leader waits out."""
     stopping: bool
     """The attempt has run out of time, and its pod is being stopped."""
     outputs: dict[str, Any]
@@ -403,4 +405,4 @@ def has_started(status: InstanceStatus | Json) -> bool:
 def internal_error(status: Status | Json) -> Condition | None:
     """The condition by which the operator says that it keeps failing on an object. It is always the last."""
     conditions = status.get("conditions")
-    return conditions[-1] if conditions and conditions[-1]["reason"] == Reason.INTERNAL_ERROR else None
+    return conditions[-1] if conditions and conditions[-1]["reason"] in KEEPS_FAILING else None

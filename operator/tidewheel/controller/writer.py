@@ -5,12 +5,11 @@ import logging
 import time
 from collections.abc import Callable
 
-from tidewheel.controller.lease import WRITE_TIMEOUT
 from tidewheel.controller.metrics import Metrics
 from tidewheel.engine import Driver, Engine
 from tidewheel.kube.client import Client
 from tidewheel.ports.connectors import ConnectorRequest
-from tidewheel.ports.requests import Request, Response
+from tidewheel.ports.requests import USUAL_TIMEOUT, Request, Response
 
 _BURST = 0.1
 _LONGEST_SLEEP = 30  # the wall clock may jump
@@ -66,10 +65,11 @@ class Writer:
         self.wake()
 
     async def stop(self) -> None:
-        """Returns when no write of ours can land any more."""
+        """Returns when no write with the usual timeout can land any more. The next leader allows for the others."""
         self.running = False
         if self._in_flight:
-            await asyncio.wait(self._in_flight)
+            for unanswered in (await asyncio.wait(self._in_flight, timeout=USUAL_TIMEOUT))[1]:
+                unanswered.cancel()
         await asyncio.sleep(self._may_land_until - time.monotonic())
 
     def in_a_burst(self) -> bool:
@@ -105,15 +105,24 @@ class Writer:
 
     async def _send(self, request: Request) -> None:
         sent = time.monotonic()
-        response = await self._client.send(request, WRITE_TIMEOUT) if self._may_write() else _UNSENT
+        response = await self._response_to(request) if self._may_write() else _UNSENT
         self._metrics.on_request(request, response.code)
         if response.code == 0:
-            self._may_land_until = max(self._may_land_until, sent + WRITE_TIMEOUT)
-        if response.code == 429:
-            self._bucket.pause(response.body["retryAfter"])
+            self._may_land_until = max(self._may_land_until, sent + USUAL_TIMEOUT)
+        # A webhook's 429 is a Status about one request. That of an overloaded server is plain text.
+        if response.retry_after and response.body.get("kind") != "Status":
+            self._bucket.pause(response.retry_after)
         if not response.ok:
             level = logging.DEBUG if response.code in (404, 409) else logging.WARNING
             target = f"{request.resource.plural} {'/'.join(request.key)}"
             log.log(level, "%s %s: %s", request.verb.name.lower(), target, response.message)
         self._driver.on_response(request, response, time.time())
         self.wake()
+
+    async def _response_to(self, request: Request) -> Response:
+        """The engine must get one whatever happens, or the request's object would wait for ever."""
+        try:
+            return await self._client.send(request, request.timeout)
+        except Exception as error:
+            self._metrics.on_error(request.key, error)
+            return Response(0, {"message": f"cannot send it: {type(error).__name__}: {error}"})

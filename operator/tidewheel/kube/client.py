@@ -85,9 +85,9 @@ class Client:
     async def _call(
         self, method: str, path: str, query: dict[str, str] | None, body: bytes | None, headers: Json, timeout: int
     ) -> Response:
-        # The server gives up at the same time, so that a write cannot land long after we have stopped waiting.
+        # The server gives up just before we do, so that nothing lands later, and its 504 tells slow from unreachable.
         url = self.url(path, {**(query or {}), "timeout": f"{timeout}s"})
-        limit = aiohttp.ClientTimeout(timeout, ceil_threshold=3600)
+        limit = aiohttp.ClientTimeout(timeout + 0.5, ceil_threshold=3600)
         try:
             async with self.session.request(method, url, data=body, headers=headers, timeout=limit) as response:
                 return await read_response(response)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import Phase
-from tidewheel.api.reasons import Reason
+from tidewheel.api.reasons import KEEPS_FAILING, Reason
 from tidewheel.api.selectors import Labels, matcher
 from tidewheel.api.status import Condition, internal_error
 from tidewheel.api.values import parse_time
@@ -137,7 +137,7 @@ async def _pruned_failures_that_block(
 
 def _problem(explanation: Explanation) -> str | None:
     shown = explanation.chain[0].row
-    if shown["reason"] == Reason.INTERNAL_ERROR:
+    if shown["reason"] in KEEPS_FAILING:
         return "NotReady"
     if shown["phase"] == Phase.CANCELED:
         return (

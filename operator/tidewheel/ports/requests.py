@@ -1,6 +1,6 @@
 """What the engine asks of the API server, and what comes back."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Container, Hashable
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 from sys import intern
@@ -40,6 +40,12 @@ OUR_RESOURCES = (CALENDARS, TASK_GROUPS, JOBS, INSTANCES, BACKFILLS, HISTORIES)
 WATCHED: dict[Resource, str | None] = {**dict.fromkeys(OUR_RESOURCES), BATCH_JOBS: labels.ACTIVE, PODS: labels.ACTIVE}
 
 
+# A request with the usual timeout has landed, if it ever does, before another replica can lead. The long one is the
+# most that the API server gives any write, and is for a request that has run out of time before.
+USUAL_TIMEOUT, LONG_TIMEOUT = 5, 34
+REFUSALS = frozenset({400, 403, 404, 413, 422})
+
+
 class Verb(Enum):
     GET = auto()
     LIST = auto()
@@ -67,7 +73,12 @@ class Response(NamedTuple):
     @property
     def refused(self) -> bool:
         """The server looked at the request and will not have it as it is."""
-        return self.code in (400, 403, 404, 413, 422)
+        return self.code in REFUSALS
+
+    @property
+    def retry_after(self) -> int:
+        """The seconds that a 429 asks this request to wait."""
+        return int(self.body.get("retryAfter", 0)) if self.code == 429 else 0
 
     @property
     def exceeds_quota(self) -> bool:
@@ -94,6 +105,8 @@ class Request:
     uid: str | None = None  # the object that a 404 proves gone
     on_response: Callable[[Response], None] | None = None
     backoff: tuple[float, float] = (0.2, 15)  # between tries, doubling from the first to the second
+    timeout: int = USUAL_TIMEOUT
+    shown_codes: Container[int] = ()  # the failures that `on_response` puts into a status
     queue_key: Hashable = None
     is_reread: bool = False
 

@@ -6,18 +6,19 @@ from enum import Enum, auto
 from tidewheel.api.base import Json
 from tidewheel.engine import Driver, Engine, Resync
 from tidewheel.ports.connectors import CloseStreamRequest, ConnectorRequest, ObjectExistsRequest, PollRequest
-from tidewheel.ports.requests import WATCHED, Request, Resource, Response
+from tidewheel.ports.requests import USUAL_TIMEOUT, WATCHED, Request, Resource, Response
 from tidewheel.simulator.clock import Clock
 from tidewheel.simulator.outside import Outside
 from tidewheel.simulator.server import Server
 from tidewheel.simulator.store import Store, at_version
 
-TIMEOUT = 5.0  # a request that has not landed by then never does
+_BURST = 2  # the seconds of the rate limit that can be used at once, as with the default flags
 
 
 class Mishap(Enum):
     LOST_REQUEST = auto()
     LOST_ANSWER = auto()
+    CUT_OFF = auto()  # of a request with the long timeout: its connection breaks, and the server goes on with it
     SERVER_ERROR = auto()
     CONFLICT = auto()
 
@@ -27,17 +28,24 @@ _UNSERVED = {
     Mishap.SERVER_ERROR: Response(500, {"message": "internal error"}),
     Mishap.CONFLICT: Response(409, {"message": "the object has been modified"}),
 }
+_TIMED_OUT = Response(504, {"message": "Timeout: request did not complete within the allotted timeout"})
 
 
 class Network:
     """A perfect one. Tests override it."""
 
+    least_interval = 0.0  # between two requests, as a rate limit
+
     def delay(self) -> float:
-        """Of a request or a response, below TIMEOUT."""
+        """Of a request or a response, below the usual timeout."""
         return 0.001
 
     def watch_delay(self, resource: Resource) -> float:
         return 0.001
+
+    def stall(self, request: Request) -> float:
+        """The seconds for which a webhook holds a request. The server gives up on it at the request's timeout."""
+        return 0
 
     def mishap(self, request: Request) -> Mishap | None:
         """Asked as each request leaves."""
@@ -54,13 +62,14 @@ class Replica:
         self.network = network
         self.alive = True
         self.leading = False
-        self.last_landing = 0.0  # of its requests, which outlive it
+        self.last_landing = 0.0  # of its requests that the lease waits for, which outlive it
         self._clock = clock
         self._store = store
         self._server = server
         self._outside = outside
         self._driver = Driver(engine, self)
         self._next_step = math.inf
+        self._rate_used_until = 0.0
         self._watches: dict[Resource, float] = {}  # those that are connected, with the time of their last delivery
         for resource in WATCHED:
             store.listeners[resource].append(self._changed)
@@ -129,13 +138,21 @@ class Replica:
         return self.leading
 
     def seconds_until_allowed(self) -> float:
-        return 0
+        return max(self._rate_used_until - _BURST - self._clock.now, 0)
 
     def send(self, request: Request) -> None:
         now = self._clock.now
-        landing = now + self.network.delay()
-        self.last_landing = max(self.last_landing, landing)
-        self._clock.at(landing, self._land, request, self.network.mishap(request), now)
+        self._rate_used_until = max(self._rate_used_until, now) + self.network.least_interval
+        landing = now + self.network.delay() + self.network.stall(request)
+        if landing >= now + request.timeout:
+            self._clock.at(now + request.timeout, self._respond, request, _TIMED_OUT)
+            return
+        self.last_landing = max(self.last_landing, min(landing, now + USUAL_TIMEOUT))
+        if (mishap := self.network.mishap(request)) is Mishap.CUT_OFF and request.timeout > USUAL_TIMEOUT:
+            self._clock.at(now, self._respond, request, Response(0, {"message": "connection reset"}))
+            self._clock.at(landing, self._server.serve, request)
+        else:
+            self._clock.at(landing, self._land, request, mishap, now)
 
     def send_to_connector(self, request: ConnectorRequest) -> None:
         if not isinstance(request, CloseStreamRequest):
@@ -149,7 +166,7 @@ class Replica:
     def _land(self, request: Request, mishap: Mishap | None, sent: float) -> None:
         response = _UNSERVED[mishap] if mishap in _UNSERVED else self._server.serve(request)
         if mishap in (Mishap.LOST_REQUEST, Mishap.LOST_ANSWER):
-            self._clock.at(sent + TIMEOUT, self._respond, request, _UNSERVED[Mishap.LOST_REQUEST])
+            self._clock.at(sent + request.timeout, self._respond, request, _UNSERVED[Mishap.LOST_REQUEST])
         else:
             self._clock.after(self.network.delay(), self._respond, request, response)
 

@@ -82,7 +82,7 @@ class World:
 
     def restart(self, downtime: str | float = 0, standby: Replica | None = None) -> None:
         """Kills the operator. As time goes on, the standby or a new process leads: after the downtime, and no sooner
-        than the last request of the old one has landed, which is what the lease ensures."""
+        than the usual timeout of the old one's requests allows, which is what the lease ensures."""
         old = self.operator
         old.kill()
 

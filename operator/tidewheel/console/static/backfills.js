@@ -18,7 +18,7 @@ export function render({ backfills, total }) {
 
 function backfill(each) {
   const { namespace, name, phase, total, running, succeeded, failed, kept } = each;
-  const failing = each.reason === "InternalError";
+  const failing = ["InternalError", "RequestsFailing"].includes(each.reason);
   const done = succeeded + failed + kept;
   const button = (action, text) => h("button.small", { onclick: () => change("backfills", action, each) }, text);
   const ranges = each.ranges.slice(0, 3).map(({ from, to }) => (from === to ? from : `${from} to ${to}`));

@@ -57,7 +57,7 @@ export function render(view, route) {
       "div.heading",
       h("h1", elsewhere(view.namespace), view.name),
       badge(view.state),
-      view.reason === "InternalError" && badge("NotReady"),
+      ["InternalError", "RequestsFailing"].includes(view.reason) && badge("NotReady"),
       view.late && badge("Late"),
       h("span.grow"),
       view.actions.map(action),

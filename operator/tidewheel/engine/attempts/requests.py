@@ -3,13 +3,16 @@
 from tidewheel.api import labels
 from tidewheel.api.reasons import Cause, Reason
 from tidewheel.api.values import one_line
+from tidewheel.engine.attempts.creation import explain_wait, look_for_late_creation, waits_for_its_mark
 from tidewheel.engine.model.attempt import Attempt, Submission
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
 from tidewheel.ports.requests import (
     BATCH_JOBS,
     EVENTS,
+    LONG_TIMEOUT,
     PODS,
+    USUAL_TIMEOUT,
     Priority,
     Request,
     Response,
@@ -29,6 +32,9 @@ _EXPIRE = {"activeDeadlineSeconds": 1}
 def queue_attempt_request(state: State, attempt: Attempt, *, release: bool) -> None:
     if attempt.needs_creating and not attempt.stop_requested:
         state.queue_write(attempt, Priority.START, lambda: _create(state, attempt))
+        explain_wait(state, attempt)
+    elif attempt.submission is Submission.AWAITED:
+        look_for_late_creation(state, attempt)
     elif _stop(attempt) or _look_for(state, attempt):
         state.queue_write(attempt, Priority.START, lambda: _stop(attempt) or _look_for(state, attempt))
     elif release:
@@ -41,7 +47,7 @@ def queue_attempt_request(state: State, attempt: Attempt, *, release: bool) -> N
 
 
 def _create(state: State, attempt: Attempt) -> Request | None:
-    if attempt.manifest is None or attempt.stop_requested:
+    if attempt.manifest is None or attempt.stop_requested or waits_for_its_mark(state, attempt):
         return None
     manifest = attempt.manifest()
     before, attempt.submission = attempt.submission, Submission.SENT
@@ -51,13 +57,15 @@ def _create(state: State, attempt: Attempt) -> Request | None:
             attempt.submission = before
             attempt.refusal = Cause(Reason.REFUSED, one_line(f"its batch Job was refused: {response.message}", 400))
             attempt.refused_at = attempt.refused_at or state.now
-        elif response.code == 500 and attempt.needs_creating:
-            # A webhook that is down gives this. It is shown, but does not count towards startTimeout.
+        elif not (response.ok or response.code in (409, 504)) and attempt.needs_creating:
+            # A webhook that is down gives a 500. It is shown, but does not count towards startTimeout.
             message = f"its batch Job cannot be created: {response.message}"
             attempt.refusal = Cause(Reason.REFUSED, one_line(message, 400))
         state.requeue(Stage.ATTEMPT, attempt)
 
-    return creation(BATCH_JOBS, manifest, on_response)
+    request = creation(BATCH_JOBS, manifest, on_response)
+    request.timeout, request.shown_codes = LONG_TIMEOUT if attempt.is_slow else USUAL_TIMEOUT, range(600)
+    return request
 
 
 def _stop(attempt: Attempt) -> Request | None:

@@ -117,7 +117,7 @@ def _attempt_for(state: State, key: Key, body: Json) -> Attempt:
         )
     attempt.job_name = found.get(labels.JOB)
     attempt.parameters_digest = found.get(labels.PARAMETERS_DIGEST)
-    if attempt.needs_creating:
+    if not attempt.was_submitted:
         attempt.refusal = attempt.refused_at = None
     attempt.settle_submission(Submission.SEEN)
     state.requeue(Stage.ATTEMPT, attempt)

@@ -9,7 +9,6 @@ from tidewheel.engine.model.stages import LAST_URGENT_STAGE
 from tidewheel.ports.connectors import ConnectorRequest
 from tidewheel.ports.requests import Request, Resource, Response, key_of
 
-_MOST_IN_FLIGHT = 32
 _STEPS_AT_ONCE = 2000  # so that watches and the lease get their turn
 _SHORTEST_SLEEP = 0.001
 
@@ -35,7 +34,6 @@ class Driver:
     def __init__(self, engine: Engine, transport: Transport) -> None:
         self._engine = engine
         self._transport = transport
-        self._in_flight = 0
 
     def step(self, now: float) -> None:
         """Reconciles and sends what it can. Call it after every event, and when it asks."""
@@ -45,7 +43,6 @@ class Driver:
             self._transport.send_to_connector(request)
 
     def on_response(self, request: Request, response: Response, now: float) -> None:
-        self._in_flight -= 1
         self._engine.on_api_response(request, response, now)
 
     def _send_requests(self, now: float) -> float | None:
@@ -53,7 +50,9 @@ class Driver:
         engine, transport = self._engine, self._transport
         if transport.may_send() and not engine.reconcile(now, LAST_URGENT_STAGE, _STEPS_AT_ONCE):
             return now
-        while transport.may_send() and self._in_flight < _MOST_IN_FLIGHT:
+        while transport.may_send():
+            if (full_until := engine.state.write_queue.full_until(now)) is not None:
+                return full_until
             if wait := transport.seconds_until_allowed():
                 # No start can be sent meanwhile, so the time goes to upkeep.
                 finished = engine.reconcile(now, most_steps=_STEPS_AT_ONCE // 10)
@@ -61,7 +60,6 @@ class Driver:
             if (request := engine.next_request(now)) is None:
                 wakeup = engine.next_wakeup()
                 return None if wakeup is None else max(wakeup, now + _SHORTEST_SLEEP)
-            self._in_flight += 1
             transport.send(request)
         return None
 

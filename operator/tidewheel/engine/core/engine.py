@@ -8,6 +8,7 @@ from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.engine.attempts.reconcile import reconcile_attempt
 from tidewheel.engine.backfills.reconcile import reconcile_backfill, reconcile_backfill_job, reconcile_backfill_spec
+from tidewheel.engine.core.failing_requests import FailingRequests
 from tidewheel.engine.core.failures import Failures
 from tidewheel.engine.core.intake import Intake
 from tidewheel.engine.instances.reconcile import reconcile_instance
@@ -22,7 +23,7 @@ from tidewheel.engine.model.monitor import Monitor
 from tidewheel.engine.model.stages import LAST_STAGE, LAST_URGENT_STAGE, Stage
 from tidewheel.engine.model.state import EngineSettings, State
 from tidewheel.engine.runtime.loop_detector import LoopDetector
-from tidewheel.engine.runtime.write_queue import Build
+from tidewheel.engine.runtime.write_entry import Build
 from tidewheel.engine.triggers.objects import poll_object
 from tidewheel.ports.connectors import ConnectorRequest, ObjectExistsRequest, PollRequest
 from tidewheel.ports.requests import (
@@ -68,6 +69,7 @@ class Engine:
         self.state = State(settings or EngineSettings(), monitor or Monitor())
         self._intake = Intake(self.state)
         self._failures = Failures(self.state)
+        self._failing_requests = FailingRequests(self.state, self._failures)
         self._loops = LoopDetector()
         self._upkeep_waiting_since: float | None = None
 
@@ -111,6 +113,7 @@ class Engine:
     def next_request(self, now: float) -> Request | None:
         writes, work = self.state.write_queue, self.state.work_queue
         self._reconcile(now, LAST_URGENT_STAGE)
+        self._failing_requests.show_overdue()
         while True:
             # Upkeep waits for the starts, as its writes do.
             if not writes.has_starts and now >= self._upkeep_paused_until():
@@ -140,10 +143,14 @@ class Engine:
         self._failures.on_success((Response, key))
         if response.ok or gone or (response.code == 409 and not watched):
             writes.done(request, now)
-        elif response.code == 409:
+            if not request.is_reread:
+                self._failing_requests.on_success(key)
+            return
+        self._failing_requests.on_failure(request, response)
+        if response.code == 409:
             writes.retry(request, now, reread=Request(Verb.GET, resource, request.key, uid=request.uid))
         else:
-            writes.retry(request, now)
+            writes.failed(request, response, now)
 
     def next_connector_request(self) -> ConnectorRequest | None:
         return self.state.connector_requests.popleft() if self.state.connector_requests else None
@@ -160,7 +167,7 @@ class Engine:
 
     def next_wakeup(self) -> float | None:
         work = self.state.work_queue
-        times = work.next_wakeup(), self.state.write_queue.next_wakeup()
+        times = work.next_wakeup(), self.state.write_queue.next_wakeup(), self._failing_requests.next_wakeup()
         upkeep = None if work.is_idle else self._upkeep_paused_until()
         return min((time for time in (*times, upkeep) if time is not None), default=None)
 
@@ -190,6 +197,8 @@ class Engine:
             state.queue_write(key, Priority.STATUS, build)
             return None
         self._failures.on_success((Request, key))
+        if request is None:
+            self._failing_requests.on_success(key)
         return request
 
     def _remove(self, resource: Resource, key: Key, uid: str, now: float, *, watched: bool) -> None:

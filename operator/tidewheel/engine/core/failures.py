@@ -11,8 +11,8 @@ from tidewheel.engine.model.objects import Backfill, BackfillJobProgress, Instan
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
 from tidewheel.engine.model.task_group import TaskGroup
+from tidewheel.engine.runtime.backoff import backoff
 from tidewheel.engine.runtime.conditions import build_conditions, not_ready
-from tidewheel.engine.runtime.write_queue import backoff
 from tidewheel.engine.writes.events import emit_event
 from tidewheel.ports.requests import BACKFILLS, CALENDARS, INSTANCES, JOBS, TASK_GROUPS, Priority, Request
 
@@ -39,12 +39,18 @@ class Failures:
 
     def on_error(self, task: Hashable, subject: object, error: Exception, *, final: bool = False) -> float:
         """Returns the seconds to wait before the next try. A `final` error is not tried again, so it shows at once."""
-        failure = self._failing.setdefault(task, _Failure(_owner_of(self._state, subject)))
+        failure = self._failing.setdefault(task, _Failure(owner_of(self._state, subject)))
         failure.count, failure.recovered = failure.count + (_SHOWN_AFTER if final else 1), False
         self._state.monitor.on_error(failure.owner.key if failure.owner else subject, error)
         if failure.owner and failure.count >= _SHOWN_AFTER:
             self._show(failure.owner, describe_error(error))
         return backoff(failure.count, *_BACKOFF)
+
+    def show(self, task: Hashable, subject: object, cause: Cause) -> None:
+        """For work that fails without raising. The cause stays until `on_success`."""
+        if owner := owner_of(self._state, subject):
+            self._failing[task] = _Failure(owner)
+            self._show(owner, cause)
 
     def on_success(self, task: Hashable) -> None:
         if self._failing and task in self._failing:
@@ -61,7 +67,7 @@ class Failures:
 
     def _show(self, owner: _Owner, cause: Cause) -> None:
         state, meta, resource = self._state, owner.meta, _RESOURCES[type(owner)]
-        if meta is None:
+        if meta is None or not _exists(owner):
             return
         if not owner.stored.failure:
             emit_event(state, resource, owner.key, meta.uid, cause, cause.message)
@@ -97,10 +103,10 @@ def describe_error(error: Exception) -> Cause:
     return Cause(Reason.INTERNAL_ERROR, f"the operator keeps failing on this object ({told}); see its log")
 
 
-def _owner_of(state: State, subject: object) -> _Owner | None:
+def owner_of(state: State, subject: object) -> _Owner | None:
     match subject:
         case (first, *_):
-            return _owner_of(state, first)
+            return owner_of(state, first)
         case Attempt():
             return state.instance_of(subject)
         case BackfillJobProgress():

@@ -21,7 +21,7 @@ from tidewheel.engine.model.state import SUMMARY_INTERVAL, State
 from tidewheel.periods.clock import EARLIEST, LATEST
 from tidewheel.periods.history import pack_spans
 from tidewheel.ports.metadata import merge_patch
-from tidewheel.ports.requests import HISTORIES, Priority, Request, Response, creation, deletion, encode
+from tidewheel.ports.requests import HISTORIES, REFUSALS, Priority, Request, Response, creation, deletion, encode
 
 # The head is rewritten twice for each run, so it holds few spans. Pages are seldom rewritten, and hold many.
 _MOST_IN_HEAD, _LEFT_IN_HEAD, _MOST_IN_PAGE = 400, 100, 3000
@@ -54,6 +54,7 @@ def _next_request(state: State, job: Job) -> Request | None:
     histories = job.histories
     is_current = histories.head_name and not histories.head_was_deleted and (job.exists or histories.head)
     if is_current and histories.stored_summary != history_summary(job) and (request := _store(state, job)):
+        request.shown_codes = REFUSALS
         return request
     if unwanted := _unwanted(state, job):
         return deletion(HISTORIES, unwanted.key, unwanted.meta.uid)

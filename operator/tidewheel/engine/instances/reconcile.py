@@ -18,6 +18,7 @@ from tidewheel.engine.instances.restore import (
     resolve_restored,
 )
 from tidewheel.engine.instances.run import reconcile_running, stop_run
+from tidewheel.engine.instances.slow_creations import follow_slow_creations
 from tidewheel.engine.instances.start import reconcile_pending, recover_start
 from tidewheel.engine.instances.status import set_phase
 from tidewheel.engine.instances.steering import begin_next_run_if_requested, check_confirmation
@@ -57,6 +58,7 @@ def reconcile_instance(state: State, instance: Instance) -> None:
 def _decide(state: State, instance: Instance, active: ActiveRun) -> None:
     if instance.removal is not Removal.NONE:
         return
+    follow_slow_creations(state, instance, active)
     if instance.is_orphaned:
         reconcile_orphan(state, instance, active)
         return

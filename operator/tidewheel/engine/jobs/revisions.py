@@ -12,6 +12,7 @@ from tidewheel.engine.model.state import State
 from tidewheel.ports.requests import (
     BATCH_JOBS,
     JOBS,
+    REFUSALS,
     REVISIONS,
     Priority,
     Request,
@@ -86,7 +87,7 @@ def _next_request(state: State, job: Job, desired: str) -> Request | None:
         metadata["ownerReferences"] = [owner_reference(JOBS, job.name, meta.uid)]
         revision = {"metadata": metadata, "revision": meta.generation, "data": pinned_part(compiled.spec)}
         request = creation(REVISIONS, revision, on_response)
-    request.backoff = (2, _RECHECK)
+    request.backoff, request.shown_codes = (2, _RECHECK), REFUSALS | {500}
     return request
 
 

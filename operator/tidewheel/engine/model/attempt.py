@@ -18,6 +18,7 @@ class Submission(Enum):
     UNSENT = auto()  # it is to be created, and no request so far can have taken effect
     SENT = auto()  # a request to create it may have taken effect
     WITHDRAWN = auto()  # it was stopped while UNSENT
+    AWAITED = auto()  # an earlier leader's request to create it may yet take effect
     UNSEEN = auto()  # the stored status names it, and no watch has delivered it
     SEEN = auto()
     JOB_MISSING = auto()  # a read has shown that the batch Job is gone; its pod may not be
@@ -44,6 +45,11 @@ class Attempt:
     manifest: Callable[[], Json] | None = None  # makes the batch Job, while that is to be created
     stop_requested: bool = False
     result: AttemptResult | None = None
+
+    # Set by creation.py.
+    is_slow: bool = False  # its creation needs the long timeout
+    waits_for_mark: bool = False
+    awaited_until: float = 0
 
     # As seen in the cluster.
     batch: BatchJob | None = None

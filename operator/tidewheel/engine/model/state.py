@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol, overload
 from tidewheel.engine.model.attempt import Attempt
 from tidewheel.engine.model.calendar import Calendar
 from tidewheel.engine.model.history import HistoryObject
+from tidewheel.engine.model.lanes import classify_write
 from tidewheel.engine.model.monitor import Monitor
 from tidewheel.engine.model.object_poller import ObjectPoller, ObjectPollers
 from tidewheel.engine.model.objects import Backfill, BackfillJobProgress, Instance, Job
@@ -15,7 +16,8 @@ from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.task_group import TaskGroup
 from tidewheel.engine.runtime.semaphore import Semaphore
 from tidewheel.engine.runtime.work_queue import WorkQueue
-from tidewheel.engine.runtime.write_queue import Build, WriteQueue
+from tidewheel.engine.runtime.write_entry import Build
+from tidewheel.engine.runtime.write_queue import WriteQueue
 from tidewheel.periods.record import Outcome
 from tidewheel.ports.connectors import ConnectorRequest
 from tidewheel.ports.requests import (
@@ -76,7 +78,7 @@ class State:
         self.now = 0.0
         self.work_queue = WorkQueue(len(Stage))
         self.requeue: _Requeue = self.work_queue.add
-        self.write_queue = WriteQueue()
+        self.write_queue = WriteQueue(classify_write)
         self.connector_requests: deque[ConnectorRequest] = deque()
 
         self.jobs: dict[Key, Job] = {}

@@ -8,7 +8,7 @@ from tidewheel.api.reasons import Cause, Reason
 from tidewheel.engine.model.objects import Job
 from tidewheel.engine.model.state import State
 from tidewheel.periods.clock import local_text
-from tidewheel.ports.requests import INSTANCES, JOBS, Priority, Request, Response, creation, owner_reference
+from tidewheel.ports.requests import INSTANCES, JOBS, REFUSALS, Priority, Request, Response, creation, owner_reference
 
 
 def create_period_instance(
@@ -50,7 +50,9 @@ def instance_creation(job: Job, name: str, parts: Json) -> Request:
         "ownerReferences": [owner_reference(JOBS, job.name, str(job.uid))],
         "finalizers": [labels.FINALIZER],
     }
-    return creation(INSTANCES, {"metadata": metadata, "spec": {"job": job.name, **parts["spec"]}}, on_response)
+    request = creation(INSTANCES, {"metadata": metadata, "spec": {"job": job.name, **parts["spec"]}}, on_response)
+    request.shown_codes = REFUSALS
+    return request
 
 
 def free_name(state: State, job: Job, names: tuple[str, str]) -> str | None:
