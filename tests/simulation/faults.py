@@ -1,10 +1,12 @@
 """A network that loses, delays and reorders, and an operator that dies between any two writes."""
 
-from tidewheel.ports.requests import BATCH_JOBS, WATCHED, Verb
+from tidewheel.ports.requests import BATCH_JOBS, REVISIONS, WATCHED, Verb
 from tidewheel.simulator.replica import Mishap, Network
 
 # With faults, the operator may still act on an object as it was this long ago: a late watch, then retried writes.
 STALE_FOR = 300
+# The watch of revisions draws no random number, so that each seed keeps its history. Neighbours disturbs that one.
+_DISTURBED = [resource for resource in WATCHED if resource is not REVISIONS]
 
 
 class Faults(Network):
@@ -18,13 +20,13 @@ class Faults(Network):
         self.crash_rate = random.choice((0, 0.01, 0.04))
         self.break_rate = random.choice((0, 0.01, 0.04))
         self.slowness = random.choice((0.01, 0.3, 2))
-        self.lags = {resource: random.choice((0.01, 0.01, 1, 8, 80)) for resource in WATCHED}
+        self.lags = {resource: random.choice((0.01, 0.01, 1, 8, 80)) for resource in _DISTURBED}
 
     def delay(self):
         return 0.001 + self.random.random() ** 3 * self.slowness if self.active else 0.001
 
     def watch_delay(self, resource):
-        if not self.active:
+        if not self.active or resource not in _DISTURBED:
             return 0.001
         stalls = self.random.random() < self.break_rate / 2
         return 150 if stalls else 0.001 + self.random.random() ** 4 * self.lags[resource]
@@ -40,7 +42,7 @@ class Faults(Network):
         if not self.active:
             return None
         if random.random() < self.break_rate:
-            resource, seconds = random.choice(list(WATCHED)), random.choice((1, 10, 70))
+            resource, seconds = random.choice(_DISTURBED), random.choice((1, 10, 70))
             self.note(f"the watch of {resource.api_version}/{resource.plural} breaks for {seconds}s")
             self.world.operator.break_watch(resource, seconds)
         if random.random() < self.crash_rate:

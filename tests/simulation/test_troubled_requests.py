@@ -4,6 +4,7 @@ import pytest
 
 from tests.simulation.builders import daily, in_namespace, instance, job, manifest, ran
 from tidewheel.api.status import internal_error
+from tidewheel.controller.metrics import Metrics
 from tidewheel.ports.requests import BATCH_JOBS, HISTORIES, INSTANCES, JOBS, LONG_TIMEOUT, REVISIONS, Verb
 from tidewheel.simulator.replica import Mishap
 from tidewheel.simulator.workloads import Fate
@@ -73,7 +74,9 @@ def test_refused_instances_back_off_for_their_namespace(world):
         "exceeded quota: objects" if (resource, body["metadata"]["namespace"]) == (INSTANCES, "full") else None
     )
     world.restart("20m")
-    world.run("22m")
+    world.run(20 * 60 + 5)
+    assert sum(served.code == 403 for served in world.requests) < 400  # which is what the rate limit lets out at once
+    world.run(115)
     world.requests.clear()
     world.executions.clear()
     world.run("2m")
@@ -178,3 +181,17 @@ def test_a_status_that_cannot_be_written_is_told_in_an_event(world):
     world.run(30)
     [event] = world.list("event")
     assert event["reason"] == "RequestsFailing" and "to write the status of jobs load" in event["message"]
+
+
+@pytest.mark.parametrize("watch_delay", [0.001, 20])
+def test_a_lost_answer_loses_neither_the_event_nor_the_count_of_a_failure(watch_delay):
+    metrics = Metrics()
+    world = World(monitor=metrics)
+    world.workloads.fate = lambda _pod: Fate(exit_code=1)
+    world.network.watch_delay = lambda resource: watch_delay if resource is INSTANCES else 0.001
+    world.network.mishap = lambda request: Mishap.LOST_ANSWER if b'"phase":"Failed"' in (request.body or b"") else None
+    world.apply(job("load"), instance("once", "load"))
+    world.run("5m")
+    assert "Failed" in [event["reason"] for event in world.list("event")]
+    failed = {"namespace": "default", "phase": "Failed"}
+    assert metrics.registry.get_sample_value("tidewheel_runs_finished_total", failed) == 1

@@ -11,7 +11,7 @@ import yaml
 
 from tests.simulation.builders import backfill, ran
 from tidewheel.api.values import format_time, parse_time
-from tidewheel.ports.requests import PODS, key_of
+from tidewheel.ports.requests import PODS, encode, key_of
 from tidewheel.simulator import outside
 from tidewheel.simulator.world import KINDS, World
 
@@ -103,7 +103,12 @@ def test_the_first_start_changes_no_outcome_and_runs_nothing(world):
     for kind in ("ji", "bf"):
         for body in STORED[kind]:
             assert status(world, kind, body["metadata"]["name"])["phase"] == body["status"]["phase"]
-    assert world.names("revision") == sorted(body["metadata"]["name"] for body in STORED["revision"])
+    before = {body["metadata"]["name"]: body["data"] for body in STORED["revision"]}
+    after = {body["metadata"]["name"]: body["data"] for body in world.list("revision")}
+    # That version spelled markup so that the garbage collector could not patch it. Only those revisions are replaced.
+    with_markup = {name for name, data in before.items() if set("&<>") & set(str(data))}
+    assert before.keys() - after.keys() == with_markup != set()
+    assert sorted(map(encode, after.values())) == sorted(map(encode, before.values()))
     assert ran(world) == []
 
 

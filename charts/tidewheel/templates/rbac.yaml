@@ -22,7 +22,7 @@
   verbs: [list, create]
 - apiGroups: [apps]
   resources: [controllerrevisions]
-  verbs: [get, create, delete]
+  verbs: [get, list, watch, create, delete]
 {{- end }}
 
 {{- define "tidewheel.rules.connections" -}}

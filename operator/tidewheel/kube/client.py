@@ -1,5 +1,6 @@
 """Sends the engine's requests, and lists objects page by page."""
 
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -24,6 +25,7 @@ _CALLS = {
 }
 _ONLY_METADATA = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
 _PAGE = 2000
+_CUT_SHORT = aiohttp.ServerDisconnectedError, aiohttp.ClientPayloadError
 
 
 class ApiError(Invalid):
@@ -88,10 +90,14 @@ class Client:
         # The server gives up just before we do, so that nothing lands later, and its 504 tells slow from unreachable.
         url = self.url(path, {**(query or {}), "timeout": f"{timeout}s"})
         limit = aiohttp.ClientTimeout(timeout + 0.5, ceil_threshold=3600)
+        given_up_at = time.monotonic() + timeout
         try:
             async with self.session.request(method, url, data=body, headers=headers, timeout=limit) as response:
                 return await read_response(response)
         except (aiohttp.ClientError, OSError, Invalid) as error:
+            # If the server has begun its answer when it gives up, it closes the connection in place of a 504.
+            if isinstance(error, _CUT_SHORT) and time.monotonic() >= given_up_at:
+                return Response(504, {"message": f"the API server did not complete the request in {timeout}s"})
             return no_response(self._server, error)
 
 

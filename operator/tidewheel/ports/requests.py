@@ -37,7 +37,12 @@ REVISIONS = Resource("apps/v1", "controllerrevisions", "ControllerRevision")
 
 OUR_RESOURCES = (CALENDARS, TASK_GROUPS, JOBS, INSTANCES, BACKFILLS, HISTORIES)
 # Each watched resource, with its label selector.
-WATCHED: dict[Resource, str | None] = {**dict.fromkeys(OUR_RESOURCES), BATCH_JOBS: labels.ACTIVE, PODS: labels.ACTIVE}
+WATCHED: dict[Resource, str | None] = {
+    **dict.fromkeys(OUR_RESOURCES),
+    BATCH_JOBS: labels.ACTIVE,
+    PODS: labels.ACTIVE,
+    REVISIONS: labels.JOB,
+}
 
 
 # A request with the usual timeout has landed, if it ever does, before another replica can lead. The long one is the
@@ -113,6 +118,14 @@ class Request:
 
 def encode(body: Any) -> bytes:
     return orjson.dumps(body, option=orjson.OPT_SORT_KEYS)
+
+
+def as_stored(body: Any) -> bytes:
+    """As the API server spells it, with six bytes for each character of markup."""
+    text = encode(body)
+    for character in "&<>\u2028\u2029":
+        text = text.replace(character.encode(), b"\\u%04x" % ord(character))
+    return text
 
 
 def creation(resource: Resource, body: Json, on_response: Callable[[Response], None] | None = None) -> Request:

@@ -15,6 +15,10 @@ class Outside:
         self.has_object: Callable[[str], bool | Cause] = lambda _address: True
         self._clock = clock
         self._streams: dict[str, dict[int, list[Message]]] = defaultdict(lambda: {0: []})
+        self._ids: dict[str, str] = defaultdict(lambda: _STREAM_ID)
+
+    def recreate(self, stream: str) -> None:
+        self._streams[stream], self._ids[stream] = {0: []}, f"recreated at {self._clock.now}"
 
     def publish(self, stream: str, value: bytes, partition: int = 0) -> None:
         messages = self._streams[stream].setdefault(partition, [])
@@ -24,9 +28,9 @@ class Outside:
         return self.has_object(request.address) if isinstance(request, ObjectExistsRequest) else self._poll(request)
 
     def _poll(self, poll: PollRequest) -> PollResult:
-        partitions = self._streams[poll.source.stream]
-        polled = PollResult(_STREAM_ID, {number: Extent(0, len(held)) for number, held in partitions.items()}, [], {})
-        for number, position in poll.positions.items() if poll.stream_id == _STREAM_ID else ():
+        partitions, stream_id = self._streams[poll.source.stream], self._ids[poll.source.stream]
+        polled = PollResult(stream_id, {number: Extent(0, len(held)) for number, held in partitions.items()}, [], {})
+        for number, position in poll.positions.items() if poll.stream_id == stream_id else ():
             read = partitions[number][position : position + poll.most - len(polled.messages)]
             polled.messages.extend(read)
             polled.reached[number] = position + len(read)

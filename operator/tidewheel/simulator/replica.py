@@ -21,11 +21,13 @@ class Mishap(Enum):
     CUT_OFF = auto()  # of a request with the long timeout: its connection breaks, and the server goes on with it
     SERVER_ERROR = auto()
     CONFLICT = auto()
+    DENIED = auto()
 
 
 _UNSERVED = {
     Mishap.LOST_REQUEST: Response(0, {"message": "timed out"}),
     Mishap.SERVER_ERROR: Response(500, {"message": "internal error"}),
+    Mishap.DENIED: Response(403, {"message": "denied by a policy"}),
     Mishap.CONFLICT: Response(409, {"message": "the object has been modified"}),
 }
 _TIMED_OUT = Response(504, {"message": "Timeout: request did not complete within the allotted timeout"})

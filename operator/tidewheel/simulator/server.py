@@ -7,10 +7,12 @@ import orjson
 
 from tidewheel.api.base import Json
 from tidewheel.api.selectors import matcher
-from tidewheel.ports.requests import OUR_RESOURCES, Key, Request, Resource, Response, Verb
+from tidewheel.ports.requests import OUR_RESOURCES, Key, Request, Resource, Response, Verb, as_stored
 from tidewheel.simulator import ownership, patches
 from tidewheel.simulator.clock import Clock
 from tidewheel.simulator.store import Refused, Store
+
+_LARGEST_OBJECT = 1536 * 1024
 
 
 class Served(NamedTuple):
@@ -60,7 +62,11 @@ class Server:
         store, verb, resource, key = self._store, request.verb, request.resource, request.key
         sent: Any = orjson.loads(request.body or b"{}")
         if verb is Verb.PATCH_STATUS:
-            return store.update_status(resource, patches.json_patch(store.get(resource, key), sent))
+            patched = patches.json_patch(store.get(resource, key), sent)
+            # Measuring every write would slow each history down.
+            if len(request.body or b"") > _LARGEST_OBJECT / 20 and len(as_stored(patched)) > _LARGEST_OBJECT:
+                raise Refused(500, "etcdserver: request is too large")
+            return store.update_status(resource, patched)
         if verb is Verb.CREATE:
             if message := self.refusal(resource, sent):
                 raise Refused(403, message)

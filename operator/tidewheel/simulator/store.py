@@ -98,6 +98,24 @@ class Store:
         }
         return self._put(resource, key, old, {**old, "metadata": {**metadata, **marks}})
 
+    def orphan(self, resource: Resource, key: Key) -> None:
+        """As `kubectl delete --cascade=orphan`."""
+        old = self.get(resource, key)
+        self.update(resource, {**old, "metadata": {**old["metadata"], "finalizers": ["orphan"]}})
+        self.delete(resource, key)
+        self._clock.after(self.collection_delay(), self._disown, resource, key, old["metadata"]["uid"])
+
+    def _disown(self, resource: Resource, key: Key, uid: str) -> None:
+        dependents, self._owned[uid] = self._owned[uid], {}
+        for dependent in dependents:
+            self._empty_list(*dependent, "ownerReferences")
+        self._empty_list(resource, key, "finalizers")
+
+    def _empty_list(self, resource: Resource, key: Key, field: str) -> None:
+        body = self.get(resource, key)
+        metadata = {name: value for name, value in body["metadata"].items() if name != field}
+        self.update(resource, {**body, "metadata": metadata})
+
     def _note_owners(self, resource: Resource, key: Key, metadata: Json) -> None:
         for owner in metadata.get("ownerReferences", ()):
             if owner["uid"] in self._owned:

@@ -35,7 +35,7 @@ RIGHTS = {
         **{status: {"patch"} for status in STATUSES},
         "pods": READ | {"patch", "delete"},
         "events": {"list", "create"},
-        REVISIONS: {"get", "create", "delete"},
+        REVISIONS: READ | {"create", "delete"},
     },
 }
 SIGNED = pytest.mark.parametrize(("flag", "by"), [("confirmed", "confirmedBy"), ("forceSuccess", "forcedBy")])

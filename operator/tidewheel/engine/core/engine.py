@@ -198,6 +198,7 @@ class Engine:
             return None
         self._failures.on_success((Request, key))
         if request is None:
+            self._failures.on_success((Response, key))
             self._failing_requests.on_success(key)
         return request
 

@@ -31,6 +31,7 @@ from tidewheel.engine.attempts.tracking import (
 from tidewheel.engine.core.failures import describe_error
 from tidewheel.engine.history.reconcile import is_restored_status
 from tidewheel.engine.history.tracking import on_history, on_history_gone
+from tidewheel.engine.jobs.revision_objects import on_revision, on_revision_gone
 from tidewheel.engine.model.claim import Claim
 from tidewheel.engine.model.compiled_job import compile_job
 from tidewheel.engine.model.indexing import add_instance, remove_instance
@@ -48,6 +49,7 @@ from tidewheel.ports.requests import (
     INSTANCES,
     JOBS,
     PODS,
+    REVISIONS,
     TASK_GROUPS,
     Key,
     Resource,
@@ -60,6 +62,7 @@ _Spec = TypeVar("_Spec", bound=Model)
 # Responses and watch events overtake each other, so a deleted object is remembered until neither can bring it back.
 _REMEMBER_AFTER_WATCH = 60
 _REMEMBER_AFTER_RESPONSE = 900
+_ORPHAN = "orphan"  # the finalizer under which the garbage collector takes a Job's name off all that it owns
 
 
 class Intake:
@@ -78,6 +81,7 @@ class Intake:
             HISTORIES: partial(on_history, state),
             BATCH_JOBS: partial(on_batch_job, state),
             PODS: partial(on_pod, state),
+            REVISIONS: partial(on_revision, state),
         }
 
     def update(self, resource: Resource, body: Json) -> None:
@@ -110,6 +114,8 @@ class Intake:
             on_batch_job_gone(state, key)
         elif resource is HISTORIES:
             on_history_gone(state, key)
+        elif resource is REVISIONS:
+            on_revision_gone(state, key)
         elif resource is JOBS:
             job = state.jobs[key]
             job.meta = job.spec = job.compiled = job.spec_problem = None
@@ -166,6 +172,10 @@ class Intake:
     def _on_job(self, key: Key, body: Json) -> None:
         job, meta = self._state.job(key), Meta.of(body)
         before, job.meta = job.meta, meta
+        if meta.deleted and _ORPHAN in meta.finalizers:
+            job.left_by = meta.uid
+            for instance in job.instances:
+                instance.owner_uid = None if instance.owner_uid == meta.uid else instance.owner_uid
         status = body.get("status", {})
         is_behind = (status.get("jobHistory"), status.get("observedGeneration")) != (
             job.histories.head_name,
@@ -253,7 +263,9 @@ class Intake:
             instance.observed, instance.read_error = _UNREAD, error
         instance.meta, instance.applied = meta, applied
         instance.stored.update(body, compress=instance.observed.outcome is not None)
-        instance.owner_uid = _owning_job(metadata)
+        owner = _owning_job(metadata)
+        instance.was_just_disowned |= owner is None and instance.is_owned
+        instance.owner_uid = None if owner == instance.job.left_by else owner
         instance.origin = origin and intern(origin)
         instance.claim = claim
         instance.seen_as, instance.recurrence = annotations.get(labels.SEEN_AS), annotations.get(labels.RECURRENCE)

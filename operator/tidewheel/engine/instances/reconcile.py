@@ -7,6 +7,7 @@ from tidewheel.api.reasons import Reason
 from tidewheel.api.steering import Action
 from tidewheel.engine.gates.job_ready import job_not_ready
 from tidewheel.engine.instances.deadline import check_deadline
+from tidewheel.engine.instances.left_running import is_left_running, read_job_if_disowned
 from tidewheel.engine.instances.orphans import reconcile_orphan, wait_to_tell_who_deleted
 from tidewheel.engine.instances.pinned import pinned_definition
 from tidewheel.engine.instances.requests import queue_instance_write
@@ -62,6 +63,7 @@ def _decide(state: State, instance: Instance, active: ActiveRun) -> None:
     if instance.is_orphaned:
         reconcile_orphan(state, instance, active)
         return
+    read_job_if_disowned(state, instance)
     if wait_to_tell_who_deleted(state, instance, active):
         return
     active.status.setdefault("run", instance.spec.run)
@@ -95,7 +97,7 @@ def _next_phase(state: State, instance: Instance, active: ActiveRun) -> Verdict 
     if active.patch and not active.has_started:
         return None
     check_deadline(state, instance, active)
-    if ending := _requested_ending(instance, active):
+    if ending := _requested_ending(state, instance, active):
         return stop_run(state, instance, active, ending)
     if not active.has_started:
         return reconcile_pending(state, instance, active)
@@ -119,7 +121,7 @@ def _adoption_patch(instance: Instance) -> Json | None:
     """A period needs the finalizer before it runs, and any other instance the annotation that tells a restored copy.
     A restored period gets its owner back, so that it is pruned and withdrawn like any other."""
     meta = instance.meta
-    if meta.deleted is not None:
+    if meta.deleted is not None or instance.was_just_disowned:
         return None
     metadata = {"labels": {labels.JOB: instance.job.name}}
     if instance.has_lost_its_owner:
@@ -139,14 +141,14 @@ def _restore_parameters_patch(instance: Instance) -> Json | None:
     return {"metadata": claim._replace(replaced=None).metadata(), "spec": {"parameters": claim.replaced}}
 
 
-def _requested_ending(instance: Instance, active: ActiveRun) -> Verdict | None:
+def _requested_ending(state: State, instance: Instance, active: ActiveRun) -> Verdict | None:
     if instance.spec.force_success or instance.is_forced_by_backfill:
         return _FORCED
     if instance.spec.cancel:
         return Verdict(Phase.CANCELED, Reason.CANCELED, "canceled")
     if instance.meta.deleted is not None:
         return Verdict(Phase.CANCELED, Reason.DELETED, "its instance was deleted")
-    if active.has_started and not instance.job.exists:
+    if active.has_started and not instance.job.exists and not is_left_running(state, instance):
         return Verdict(Phase.CANCELED, Reason.JOB_DELETED, "its Job was deleted")
     # Without its Job it may be a copy, of which only the history can tell what became of it.
     if instance.is_backfilled and instance.claim and instance.job.exists:

@@ -31,7 +31,8 @@ def _delays_a_start(instance: Instance, status: InstanceStatus) -> bool:
 
 
 def _next_request(state: State, instance: Instance) -> Request | None:
-    active = instance.active
+    if active := instance.active:
+        _report_if_stored(state, instance, active)  # the response may have been lost
     if instance.removal in (Removal.RELEASING, Removal.DELETING):
         return _removal_request(instance)
     if active is None or instance.removal is not Removal.NONE:
@@ -63,19 +64,27 @@ def _status_request(state: State, instance: Instance, active: ActiveRun) -> Requ
     status["conditions"] = build_conditions(desired, status.get("conditions", []), generation, state.now)
     phase, reason, message = status.get("phase", ""), status.get("reason", ""), status.get("message", "")
     blocked = active.behind_blocked_period
+    if (before.run, before.phase, before.reason) != (run := status.get("run", 0), phase, reason):
+        active.unreported = run, phase, reason, message
 
     def on_stored() -> None:
         if blocked and not active.reported_blocked:
             active.reported_blocked = True
             report_run(state, instance, Cause(Reason.BLOCKED, message))
-        if (before.run, before.phase, before.reason) != (instance.observed.run, phase, reason):
-            state.monitor.on_phase(instance, phase, reason, message)
-            report_phase(state, instance, phase, reason, message)
+        _report_if_stored(state, instance, active)
 
     request = instance.stored.write(INSTANCES, instance.key, meta, status, on_stored)
     if request is None and not (instance.is_open or active.attempts or meta.deleted):
         instance.active = None
     return request
+
+
+def _report_if_stored(state: State, instance: Instance, active: ActiveRun) -> None:
+    observed, sent = instance.observed, active.unreported
+    if sent and sent[:3] == (observed.run, observed.phase, observed.reason):
+        active.unreported = None
+        state.monitor.on_phase(instance, *sent[1:])
+        report_phase(state, instance, *sent[1:])
 
 
 def _removal_request(instance: Instance) -> Request | None:

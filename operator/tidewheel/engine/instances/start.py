@@ -18,6 +18,7 @@ from tidewheel.engine.lookups.run_mode import mode_of
 from tidewheel.engine.lookups.upstreams import upstreams_used
 from tidewheel.engine.model.active_run import ActiveRun
 from tidewheel.engine.model.objects import Instance
+from tidewheel.engine.model.sizes import fits_in_instance
 from tidewheel.engine.model.state import State
 from tidewheel.engine.model.verdict import Verdict
 
@@ -45,6 +46,8 @@ def reconcile_pending(state: State, instance: Instance, active: ActiveRun) -> Ve
     if verdict.reason in (Reason.DRY_RUN, Reason.SKIPPED):
         _record_inputs(active.status, run)
         active.status.pop("nodes", None)
+        if not fits_in_instance(run.spec, active.status):
+            _drop_unused_inputs(active.status)
     return verdict
 
 
@@ -110,3 +113,10 @@ def _record_inputs(status: InstanceStatus, run: Candidate) -> None:
     status.pop("earlierUpstreams", None)
     if steering:
         status["steering"] = status.get("steering", {}) | steering
+
+
+def _drop_unused_inputs(status: InstanceStatus) -> None:
+    """No pod has read them, so a run that executes nothing does not fail for their size."""
+    status.get("steering", {}).pop("parameters", None)
+    for use in status.get("upstreams", ()):
+        use.pop("outputs", None)

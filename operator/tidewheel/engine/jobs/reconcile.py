@@ -5,6 +5,7 @@ from tidewheel.engine.history.reconcile import note_reruns, reconcile_history
 from tidewheel.engine.history.writing import queue_history_write
 from tidewheel.engine.jobs.backlog import create_instances, drop_backlog
 from tidewheel.engine.jobs.retention import prune_instances
+from tidewheel.engine.jobs.revision_objects import restore_revisions
 from tidewheel.engine.jobs.revisions import pin_revision, prune_revisions
 from tidewheel.engine.jobs.schedule import apply_schedule
 from tidewheel.engine.jobs.status import queue_job_status
@@ -47,6 +48,7 @@ def reconcile_job_upkeep(state: State, job: Job) -> None:
         reconcile_stream(state, job)
         prune_instances(state, job)
         prune_revisions(state, job)
+        restore_revisions(state, job)
         note_reruns(job)
     queue_history_write(state, job)
     if job.exists:

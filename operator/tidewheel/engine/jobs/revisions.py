@@ -4,6 +4,7 @@ from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.api.reasons import Cause, Reason
 from tidewheel.engine.attempts.manifest import batch_job
+from tidewheel.engine.jobs.revision_objects import revision_creation, used_revisions
 from tidewheel.engine.model.compiled_job import pinned_part
 from tidewheel.engine.model.definition import Definition, Step
 from tidewheel.engine.model.objects import Job
@@ -11,16 +12,15 @@ from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
 from tidewheel.ports.requests import (
     BATCH_JOBS,
-    JOBS,
     REFUSALS,
     REVISIONS,
     Priority,
     Request,
     Response,
+    as_stored,
     creation,
     deletion,
     encode,
-    owner_reference,
 )
 
 # An admission policy that refused a template may have changed, so it is tried again at least this often.
@@ -31,7 +31,7 @@ def pin_revision(state: State, job: Job) -> None:
     if job.compiled is None:
         return
     revisions = job.revisions
-    desired = labels.hashed_name(job.name, "", f"{job.uid}/{encode(pinned_part(job.compiled.spec)).decode()}")
+    desired = labels.hashed_name(job.name, "", f"{job.uid}/{as_stored(pinned_part(job.compiled.spec)).decode()}")
     if desired != revisions.desired:
         revisions.desired, revisions.templates_checked, revisions.refusal = desired, 0, None
     if revisions.current != desired:
@@ -78,15 +78,13 @@ def _next_request(state: State, job: Job, desired: str) -> Request | None:
             revisions.refusal = Cause(Reason.CHECKING, f"its pod template cannot be checked yet: {response.message}")
         state.requeue(Stage.READINESS, job)
 
-    metadata: Json = {"namespace": job.key[0], "name": desired, "labels": {labels.JOB: job.name}}
     if step:
-        metadata["name"] = labels.hashed_name(job.name.replace(".", "-"), "check", desired)
+        name = labels.hashed_name(job.name.replace(".", "-"), "check", desired)
+        metadata: Json = {"namespace": job.key[0], "name": name, "labels": {labels.JOB: job.name}}
         request = creation(BATCH_JOBS, batch_job(step, metadata, {}), on_response)
         request.query = {"dryRun": "All", "fieldValidation": "Strict"}
     else:
-        metadata["ownerReferences"] = [owner_reference(JOBS, job.name, meta.uid)]
-        revision = {"metadata": metadata, "revision": meta.generation, "data": pinned_part(compiled.spec)}
-        request = creation(REVISIONS, revision, on_response)
+        request = revision_creation(job, desired, meta.generation, as_stored(pinned_part(compiled.spec)), on_response)
     request.backoff, request.shown_codes = (2, _RECHECK), REFUSALS | {500}
     return request
 
@@ -103,8 +101,7 @@ def _unused(job: Job) -> str | None:
     revisions = job.revisions
     if not revisions.earlier or not (revisions.stored == revisions.current == revisions.desired):
         return None
-    used = {instance.status.get("revision") for instance in job.open}
-    used.update(instance.stored.read().get("revision") for instance in job.open)
+    used = used_revisions(job)
     return next((name for name in revisions.earlier if name not in used), None)
 
 

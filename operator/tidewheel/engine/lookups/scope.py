@@ -59,7 +59,8 @@ def _scope(
         names["event"] = event_names(run.spec.event)
     lost = frozenset(use["job"] for use in upstreams if use.get("outputsLost"))
     previous = _previous_plan_time(job, timetable, run.plan_time)
-    return Scope(run.plan_time, previous, timetable.zone if timetable else definition.zone, job.days, names, lost)
+    zone = timetable.zone if timetable else definition.zone
+    return Scope(run.plan_time, previous, zone, job.days, names, lost, calendar_is_known=job.exists)
 
 
 def _previous_plan_time(job: Job, own: Timetable | None, plan_time: int) -> int:

@@ -37,6 +37,7 @@ class ActiveRun:
     job_was_read: bool = False  # after its deletion, to tell who deleted it
     behind_blocked_period: bool = False
     reported_blocked: bool = False
+    unreported: tuple[int, str, str, str] | None = None  # the run, phase, reason and message last sent, if new
     held_slot: Semaphore | None = None
     queue_entries: dict[tuple[Semaphore, QueuePosition], bool] = field(default_factory=dict)  # True once renewed
     subscriptions: Subscriptions = field(default_factory=Subscriptions)

@@ -51,6 +51,7 @@ class Job:
     compiled: CompiledJob | None = None
     spec_problem: Cause | None = None  # also set for a schedule that does not compile
     suspend_set_at: int | None = None
+    left_by: str | None = None  # the UID of the last Job of this name that was deleted without its objects
     stored: StoredStatus = field(default_factory=StoredStatus)
 
     # Set by the files in jobs/, history/ and triggers/.
@@ -184,7 +185,7 @@ class Job:
 
 def history_summary(job: Job) -> tuple[object, ...]:
     """Changes whenever the Job's history needs storing."""
-    return job.recorder.version, job.stream and job.stream.positions.write()
+    return job.recorder.version, job.stream and (job.stream.positions.write(), job.stream.positions.lost)
 
 
 @dataclass(slots=True, eq=False)
@@ -236,6 +237,7 @@ class Instance:
     read_error: Exception | None = None
     written_time: str | None = None  # spec.planTime
     owner_uid: str | None = None
+    was_just_disowned: bool = False  # until its Job has been read
     origin: str | None = None  # set on those that the operator created
     claim: Claim | None = None
     applied: frozenset[str] = frozenset()  # the steering that came from an apply

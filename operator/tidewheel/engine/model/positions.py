@@ -18,6 +18,7 @@ class Positions:
     skipping_from: dict[int, int] = field(default_factory=dict)  # where a suspension began, under startFrom: Latest
     began_at: dict[int, int] = field(default_factory=dict)  # earlier offsets are done since a first start passed them
     restored: bool = False  # from a copy, so later messages may have run elsewhere
+    lost: int = 0  # messages that were not taken when the stream was deleted
 
     @classmethod
     def read(cls, status: Mapping[str, Any]) -> Self:
@@ -30,6 +31,7 @@ class Positions:
             if "passingFrom" in entry:
                 positions.skipping_from[partition] = entry["passingFrom"]
         positions.began_at = dict(status.get("beganAt", ()))
+        positions.lost = status.get("lost", 0)
         return positions
 
     def write(self) -> TriggerStatus:
@@ -49,7 +51,8 @@ class Positions:
         return status
 
     def for_history(self) -> Json:
-        return {**self.write(), **({"beganAt": sorted(self.began_at.items())} if self.began_at else {})}
+        more = {"beganAt": sorted(self.began_at.items()), "lost": self.lost}
+        return {**self.write(), **{name: value for name, value in more.items() if value}}
 
     def add_taken(self, later: "Positions") -> None:
         """Adds what a later reader of the same stream has dealt with."""

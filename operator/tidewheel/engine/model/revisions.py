@@ -3,6 +3,18 @@
 from dataclasses import dataclass, field
 
 from tidewheel.api.reasons import Cause
+from tidewheel.ports.metadata import Meta
+
+
+@dataclass(slots=True, frozen=True, eq=False)
+class RevisionObject:
+    """A ControllerRevision as it was last seen, with all that it takes to make it again."""
+
+    meta: Meta
+    job_name: str
+    number: int
+    data: bytes
+    is_owned: bool
 
 
 @dataclass(slots=True, eq=False)
@@ -15,3 +27,4 @@ class Revisions:
     earlier: list[str] = field(default_factory=list)
     templates_checked: int = 0
     refusal: Cause | None = None
+    deleted: dict[str, RevisionObject] = field(default_factory=dict)  # those that a run may still need

@@ -12,6 +12,7 @@ from tidewheel.engine.model.lanes import classify_write
 from tidewheel.engine.model.monitor import Monitor
 from tidewheel.engine.model.object_poller import ObjectPoller, ObjectPollers
 from tidewheel.engine.model.objects import Backfill, BackfillJobProgress, Instance, Job
+from tidewheel.engine.model.revisions import RevisionObject
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.task_group import TaskGroup
 from tidewheel.engine.runtime.semaphore import Semaphore
@@ -28,6 +29,7 @@ from tidewheel.ports.requests import (
     INSTANCES,
     JOBS,
     PODS,
+    REVISIONS,
     TASK_GROUPS,
     Key,
     Priority,
@@ -89,6 +91,7 @@ class State:
         self.groups: dict[Key, TaskGroup] = {}
         self.backfills: dict[Key, Backfill] = {}
         self.histories: dict[Key, HistoryObject] = {}
+        self.revisions: dict[Key, RevisionObject] = {}
         self.objects: dict[Resource, dict[Key, Any]] = {
             JOBS: self.jobs,
             INSTANCES: self.instances,
@@ -98,6 +101,7 @@ class State:
             TASK_GROUPS: self.groups,
             BACKFILLS: self.backfills,
             HISTORIES: self.histories,
+            REVISIONS: self.revisions,
         }
         self.pollers = ObjectPollers(self.work_queue)
         self.unchecked_for_cycles: dict[Job, None] = {}

@@ -33,6 +33,8 @@ class _Trouble:
     was_slow: bool = False  # its last answer
     timed_out_at: dict[str, float] = field(default_factory=dict)  # by sender, oldest first
     failures: Counter[str] = field(default_factory=Counter)  # in a row, by sender
+    failures_of_all: int = 0  # in a row
+    probing: set[str] = field(default_factory=set)  # senders whose one request tells whether they fail like the others
     last_failure: Response | None = None
     failed_turns: int = 0
     next_turn: float = 0
@@ -104,6 +106,8 @@ class Throttle:
             # However many lanes fail, together they get one turn in the shortest time.
             shared = _SHORTEST_TURN * len(self._holding)
             trouble.next_turn = now + max(backoff(trouble.failed_turns, _SHORTEST_TURN, _LONGEST_TURN), shared)
+        elif trouble and trouble.failures_of_all >= _FAILING_AFTER:
+            trouble.probing.add(entry.sender)
 
     def expects_success(self, entry: Entry) -> bool:
         """Whether a request that has just been sent is likely to take effect at once."""
@@ -119,6 +123,7 @@ class Throttle:
             trouble.slow -= Counter((entry.sender,))
         if trouble:
             trouble.was_slow, trouble.check_at, trouble.last_used = is_slow, 0, now
+            trouble.probing.discard(entry.sender)
 
     def on_success(self, entry: Entry, now: float, *, took_long: bool) -> None:
         if took_long:
@@ -127,12 +132,14 @@ class Throttle:
             if trouble.is_failing(entry.sender):
                 trouble.failed_turns = trouble.next_turn = 0
             del trouble.failures[entry.sender]
+            trouble.failures_of_all = 0
             if not took_long:
                 trouble.timed_out_at.pop(entry.sender, None)
 
     def on_failure(self, entry: Entry, response: Response, now: float) -> None:
         trouble = self._trouble(entry.lane, now)
         trouble.failures[entry.sender] += 1
+        trouble.failures_of_all += 1
         trouble.last_failure = response
 
     def on_timeout(self, entry: Entry, now: float) -> None:
@@ -167,6 +174,8 @@ class Throttle:
 
     def _count_as_slow(self, trouble: _Trouble, entry: Entry) -> None:
         self._slow += 1
+        trouble.probing.discard(entry.sender)  # or one slow object would hold its sender's others
+        trouble.check_at = 0
         trouble.slow[entry.sender] += 1
 
     def _is_full(self, trouble: _Trouble) -> bool:
@@ -175,7 +184,7 @@ class Throttle:
 
     def _allowed_at(self, trouble: _Trouble, sender: str) -> float:
         """Infinite if only an answer can bring that."""
-        if trouble.slow[sender] >= _MOST_SLOW_OF_SENDER or self._is_full(trouble):
+        if sender in trouble.probing or trouble.slow[sender] >= _MOST_SLOW_OF_SENDER or self._is_full(trouble):
             return math.inf
         return trouble.next_turn if trouble.is_failing(sender) else 0
 

@@ -65,8 +65,9 @@ def _begin_stream(state: State, job: Job, stream: StreamState, result: PollResul
     """A first start takes only new messages. Of a stream that was created again, it takes all."""
     old = stream.positions
     unread = sum(old.left(partition, end) for partition, end in (stream.ends or {}).items()) - len(stream.created)
-    if unread > 0 and not skipping:
-        stream.problem = _lost(f"the stream was deleted and created again with {unread} of its messages not taken")
+    old.lost = old.lost or max(unread, 0)  # stored, since a new process has not seen the old stream's ends
+    if old.lost and not skipping:
+        stream.problem = _lost(f"the stream was deleted and created again with {old.lost} of its messages not taken")
         return
     if old.stream_id is not None and job.meta:
         message = "the stream was deleted and created again: it is read from its start; what was unread is lost"
@@ -83,6 +84,7 @@ def _begin_stream(state: State, job: Job, stream: StreamState, result: PollResul
 
 def _take_result(stream: StreamState, result: PollResult, starts: dict[int, int], most: int, skipping: bool) -> None:
     positions, stream.problem = stream.positions, None
+    positions.lost = 0
     if stream.resumed_at and not skipping and positions.skipping_from:
         stream.maybe_suspended = {
             p: range(lo, result.extents[p].end) for p, lo in positions.skipping_from.items() if p in result.extents

@@ -5,7 +5,7 @@ from calendar import monthrange
 from datetime import date, datetime, timedelta
 from typing import Any
 
-from tidewheel.periods.calendar import MONDAY_TO_FRIDAY
+from tidewheel.periods.calendar import MONDAY_TO_FRIDAY, WorkCalendar
 from tidewheel.periods.clock import local_instant, local_text
 from tidewheel.periods.expressions.scope import ExpressionError, Scope, unknown
 from tidewheel.periods.expressions.values import as_text, describe
@@ -45,7 +45,7 @@ def shift(
     try:
         day = _add_months(start.date(), months) + timedelta(days=days)
         if workdays:
-            day = (scope.calendar or MONDAY_TO_FRIDAY).shift_workdays(day, workdays)
+            day = (_calendar(scope) or MONDAY_TO_FRIDAY).shift_workdays(day, workdays)
         if len(value) <= len("YYYY-MM-DD") and not (hours or minutes):
             return day.isoformat()
         instant = int(start.timestamp())
@@ -88,12 +88,18 @@ def weekday(scope: Scope, value: Any) -> str:
 
 
 def is_workday(scope: Scope, value: Any) -> bool:
-    return (scope.calendar or MONDAY_TO_FRIDAY).is_workday(moment(scope, value).date())
+    return (_calendar(scope) or MONDAY_TO_FRIDAY).is_workday(moment(scope, value).date())
 
 
 def has_tag(scope: Scope, value: Any, tag: Any) -> bool:
-    if scope.calendar is None:
+    if (calendar := _calendar(scope)) is None:
         raise ExpressionError("the Job has no calendar to take tags from; set spec.calendar")
-    if as_text(tag) not in scope.calendar.tags:
-        raise unknown("calendar tag", as_text(tag), sorted(scope.calendar.tags)[:20])
-    return scope.calendar.has_tag(moment(scope, value).date(), as_text(tag))
+    if as_text(tag) not in calendar.tags:
+        raise unknown("calendar tag", as_text(tag), sorted(calendar.tags)[:20])
+    return calendar.has_tag(moment(scope, value).date(), as_text(tag))
+
+
+def _calendar(scope: Scope) -> WorkCalendar | None:
+    if not scope.calendar_is_known:
+        raise ExpressionError("its Job was deleted, so its calendar is unknown; apply the Job again, and rerun")
+    return scope.calendar

@@ -40,6 +40,7 @@ class Scope:
     calendar: WorkCalendar | None = None
     names: Json = field(default_factory=dict)
     lost_outputs: frozenset[str] = frozenset()  # upstreams that wrote outputs which are no longer kept
+    calendar_is_known: bool = True  # not to a run that has outlived its Job
 
     def dates(self) -> dict[str, str]:
         plan_date = local_date(self.plan_time, self.zone)

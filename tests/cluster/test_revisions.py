@@ -1,0 +1,45 @@
+"""A run keeps its definition when its ControllerRevision is deleted, or its Job is deleted without its objects."""
+
+from tests.cluster.harness import eventually, instance, job, shell
+from tests.cluster.noon import UNTIL_RELEASED, Noon, has_history, logs, release, running_pod
+
+
+def nodes(word):
+    first = {"name": "first", "container": shell(f"true && {UNTIL_RELEASED} > /dev/null")}
+    return [first, {"name": "second", "after": ["first"], "container": shell(f"echo '<{word}>'")}]
+
+
+def test_deleted_revisions_are_made_again(ns):
+    ns.apply(job("load", nodes=nodes("old")), instance("once", "load"))
+    running_pod(ns, "once")
+    ns.apply(job("load", nodes=nodes("new")))
+    ns.ready("load")
+
+    def revisions():
+        return {body["metadata"]["name"]: body["data"] for body in ns.list("revision")}
+
+    before = revisions()
+    assert len(before) == 2
+    ns.kubectl("delete", "controllerrevisions", "--all", "--wait=false")
+    eventually(lambda: revisions() == before, revisions)
+    ns.operator.restart()
+    release(ns, "once")
+    ns.reaches("once", "Succeeded")
+    assert "<old>" in logs(ns, "once")
+
+
+def test_a_job_that_is_deleted_without_its_objects_goes_and_its_run_goes_on(new_workspace):
+    ns, noon = new_workspace(), Noon()
+    noon.since(ns, 0, noon.job("load", nodes=nodes("old")))
+    period = noon.name("load")
+    running_pod(ns, period)
+    ns.kubectl("delete", "twjob", "load", "--cascade=orphan", "--timeout=100s")
+    ns.operator.restart()
+    release(ns, period)
+    ns.reaches(period, "Succeeded", "Completed")
+    assert "<old>" in logs(ns, period)
+
+    ns.apply(noon.job("load", nodes=nodes("new")))
+    has_history(ns, "load", (noon.at(0), noon.at(0), "Succeeded"))
+    eventually(lambda: all("ownerReferences" in body["metadata"] for body in ns.list("ji")), "the new Job to own them")
+    assert len(ns.pods(period)) == 2
