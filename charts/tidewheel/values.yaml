@@ -14,6 +14,9 @@ replicas: 2
 
 # The namespaces to serve, which must exist. If empty, all of them.
 namespaces: []
+# In place of that list: serve the namespaces whose labels match, as they come and go. It takes matchLabels and
+# matchExpressions. The operator then has its rights in all namespaces, since RBAC cannot select by label.
+namespaceSelector: {}
 
 # The namespaces whose connections (Kafka, DIS, S3) the operator may use. It can read every Secret there.
 connectionNamespaces: []

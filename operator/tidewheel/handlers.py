@@ -36,7 +36,7 @@ def _options() -> Options:
     if options.namespaces:
         raise click.UsageError(f"give -n to kopf run, not in {_VARIABLE}")
     try:
-        return replace(options, namespaces=checked_namespaces(namespaces))
+        return replace(options, namespaces=checked_namespaces(namespaces, options.namespace_selector))
     except ValueError as error:
         raise click.BadParameter(str(error), param_hint="--namespace") from None
 

@@ -16,6 +16,7 @@ from requests.adapters import HTTPAdapter, Retry
 
 from tidewheel.api.job import JobSpec
 from tidewheel.api.labels import API_VERSION
+from tidewheel.api.leases import CLAIM
 from tidewheel.periods.timetable import recurrence_of
 
 BIN = Path(sys.executable).parent
@@ -195,6 +196,10 @@ class Workspace:
         response = self.api.call("GET", self.path(kind), labelSelector=selector)
         response.raise_for_status()
         return response.json()["items"]
+
+    def elections(self):
+        """The Leases on which replicas elect their leader."""
+        return [lease for lease in self.list("lease") if lease["metadata"]["name"] != CLAIM]
 
     def status(self, kind, name):
         return (self.get(kind, name) or {}).get("status", {})

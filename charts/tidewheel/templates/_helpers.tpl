@@ -111,6 +111,29 @@ namespaceSelector:
   matchExpressions:
     - {key: kubernetes.io/metadata.name, operator: In, values: {{ toJson . }}}
 {{- end }}
+{{- if include "tidewheel.namespaceSelector" .root }}
+namespaceSelector: {{ include "tidewheel.withoutNulls" .root.Values.namespaceSelector }}
+{{- end }}
+{{- end }}
+
+{{/* `namespaceSelector` as kubectl writes a selector, or nothing. */}}
+{{- define "tidewheel.namespaceSelector" -}}
+{{- $terms := list }}
+{{- $selector := .Values.namespaceSelector | default dict }}
+{{- range $key, $value := $selector.matchLabels }}
+{{- $terms = append $terms (printf "%s=%s" $key $value) }}
+{{- end }}
+{{- range $selector.matchExpressions }}
+{{- if has .operator (list "In" "NotIn") }}
+{{- $terms = append $terms (printf "%s %s (%s)" .key (lower .operator) (join "," .values)) }}
+{{- else }}
+{{- $terms = append $terms (print (ternary "" "!" (eq .operator "Exists")) .key) }}
+{{- end }}
+{{- end }}
+{{- if and $terms .Values.namespaces }}
+{{- fail "set namespaces or namespaceSelector, not both" }}
+{{- end }}
+{{- join "," $terms }}
 {{- end }}
 
 {{/* What a person can ask of an instance, by its flag: the fields for the name and the note, and whether it needs `confirm`. */}}

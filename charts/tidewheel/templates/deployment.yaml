@@ -64,6 +64,9 @@ spec:
             {{- range .Values.namespaces }}
             - --namespace={{ . }}
             {{- end }}
+            {{- with include "tidewheel.namespaceSelector" . }}
+            - {{ print "--namespace-selector=" . | quote }}
+            {{- end }}
             {{- range .Values.connectionNamespaces }}
             - --connections-in={{ . }}
             {{- end }}

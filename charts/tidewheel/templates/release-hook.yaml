@@ -11,6 +11,15 @@
 - apiGroups: [""]
   resources: [pods]
   verbs: [get, list, patch]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [operator.tidewheel.dev]
+  verbs: [list]
+{{- if include "tidewheel.namespaceSelector" . }}
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [list]
+{{- end }}
 {{- end }}
 
 {{- /* The release's own account is gone by now, so the hook brings one, which lasts as long as it does. */}}
@@ -73,6 +82,10 @@ spec:
             {{- range .Values.namespaces }}
             - --namespace={{ . }}
             {{- else }}
+            {{- with include "tidewheel.namespaceSelector" $ }}
+            - {{ print "--namespace-selector=" . | quote }}
+            {{- else }}
             - --all-namespaces
+            {{- end }}
             {{- end }}
 {{- end }}

@@ -12,7 +12,7 @@ import typer
 from pydantic import TypeAdapter, ValidationError
 
 from tidewheel.api.values import DurationOrNever, parse_duration
-from tidewheel.cli.options import Context, Kubeconfig
+from tidewheel.cli.options import Context, Kubeconfig, check_namespace_selector
 from tidewheel.controller.options import Options
 
 _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
@@ -27,6 +27,10 @@ def _options(
     namespaces: Annotated[
         list[str] | None,
         typer.Option("-n", "--namespace", metavar="NAME", help="Serve only this namespace. Repeatable."),
+    ] = None,
+    namespace_selector: Annotated[
+        str | None,
+        typer.Option(metavar="SELECTOR", help="Serve the namespaces whose labels match, as they come and go."),
     ] = None,
     connections_in: Annotated[
         list[str] | None,
@@ -49,28 +53,31 @@ def _options(
     ] = None,
     lease_name: Annotated[str | None, typer.Option(help="By default it follows from the namespaces.")] = None,
     lease_namespace: Annotated[
-        str | None, typer.Option(help="By default the pod's own, or else the first one served, or else default.")
+        str | None, typer.Option(help="By default the pod's own, or else the first one given, or else default.")
     ] = None,
 ) -> Options:
-    """Run the operator, on all namespaces unless given -n.
+    """Run the operator, on all namespaces unless given -n or --namespace-selector.
 
     \b
     Examples:
       tidewheel operator
       tidewheel operator -n sales -n finance --port 8080
+      tidewheel operator --namespace-selector team=data
     """
     try:
         TypeAdapter(DurationOrNever).validate_python(expire_after)
     except ValidationError:
         raise typer.BadParameter("write a duration such as 60d or 12h, or Never", param_hint="--expire-after") from None
+    check_namespace_selector(namespace_selector)
     try:
-        namespaces = checked_namespaces(namespaces or [])
+        namespaces = checked_namespaces(namespaces or [], namespace_selector)
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint="--namespace") from None
     return Options(
         kubeconfig=kubeconfig,
         context=context,
         namespaces=namespaces,
+        namespace_selector=namespace_selector,
         connections_in=connections_in or [],
         qps=qps,
         burst=burst,
@@ -111,8 +118,10 @@ def parse_options(arguments: list[str], program_name: str) -> Options:
     return parsed[0]
 
 
-def checked_namespaces(names: list[str]) -> list[str]:
+def checked_namespaces(names: list[str], selector: str | None) -> list[str]:
     """kopf would take a name such as `team-*` for a pattern, and then never watch it."""
+    if names and selector is not None:
+        raise ValueError("give -n or --namespace-selector, not both")
     for name in names:
         if not _NAMESPACE.fullmatch(name):
             raise ValueError(f"{name!r} is not the name of a namespace; give -n once for each")

@@ -6,6 +6,9 @@ from typing import Annotated
 
 import typer
 
+from tidewheel.api.base import Invalid
+from tidewheel.api.selectors import matcher
+
 
 class Format(StrEnum):
     JSON = "json"
@@ -26,6 +29,13 @@ Kubeconfig = Annotated[
     Path | None, typer.Option("--kubeconfig", dir_okay=False, help="The kubeconfig file, in place of $KUBECONFIG.")
 ]
 Output = Annotated[Format | None, typer.Option("-o", "--output", help="Print JSON or YAML.")]
+
+
+def check_namespace_selector(selector: str | None) -> None:
+    try:
+        matcher(selector)
+    except Invalid as error:
+        raise typer.BadParameter(error.message, param_hint="--namespace-selector") from None
 
 
 def parse_pair(text: str, option: str, form: str) -> tuple[str, str]:

@@ -4,8 +4,9 @@ import asyncio
 import logging
 import time
 
+from tidewheel.controller.cache import Cache
 from tidewheel.controller.watches import PAGE, Scope, Watch
-from tidewheel.engine import Engine, Resync
+from tidewheel.engine import Resync
 from tidewheel.kube.client import ApiError, Client
 from tidewheel.ports.requests import WATCHED, Key, Request, Verb, key_of
 
@@ -14,27 +15,29 @@ _WAIT_FOR_WATCH = 1.0  # seconds without progress before what is missing is read
 log = logging.getLogger(__name__)
 
 
-async def catch_up(engine: Engine, client: Client, scope: Scope, watch: Watch) -> None:
-    await watch.listed.wait()
-    while True:
+async def catch_up(cache: Cache, client: Client, scope: Scope, watch: Watch) -> None:
+    """Gives up on a namespace whose watch is refused, since that is no longer served."""
+    await watch.settled.wait()
+    while not watch.refused:
         try:
-            return await _catch_up(engine, client, scope, watch)
+            await _catch_up(cache, client, scope, watch)
+            return
         except ApiError as error:
             log.warning("cannot list %s: %s", scope[0].plural, error.message)
             await asyncio.sleep(1)
 
 
-async def _catch_up(engine: Engine, client: Client, scope: Scope, watch: Watch) -> None:
-    resource, namespace = scope
+async def _catch_up(cache: Cache, client: Client, scope: Scope, watch: Watch) -> None:
+    (resource, namespace), engine, clock = scope, cache.engine, client.clock
     resync = Resync(engine, resource, namespace)
     behind: list[tuple[Key, str, int]] = []
     selector = WATCHED[resource]
     async for page in client.pages(
         resource, namespace, {"labelSelector": selector or "", "limit": str(PAGE)}, only_metadata=True
     ):
-        for item in filter(resync.is_newer, page):
+        for item in filter(cache.takes, filter(resync.is_newer, page)):
             behind.append((key_of(item), item["metadata"]["uid"], int(item["metadata"]["resourceVersion"])))
-    resync.remove_unlisted(time.time())
+    resync.remove_unlisted(clock.now())
     moved_at = time.monotonic()
     while behind and time.monotonic() - moved_at < _WAIT_FOR_WATCH:
         await asyncio.sleep(0.02)
@@ -47,8 +50,8 @@ async def _catch_up(engine: Engine, client: Client, scope: Scope, watch: Watch) 
         if not engine.has_seen(resource, key, uid, version):
             response = await client.send(Request(Verb.GET, resource, key))
             if response.ok:
-                engine.on_object(resource, response.body, time.time())
+                cache.on_events(resource, [{"type": "ADDED", "object": response.body}])
             elif response.code == 404:
-                engine.on_missing(resource, key, uid, time.time())
+                engine.on_missing(resource, key, uid, clock.now())
             else:
                 raise ApiError(response)

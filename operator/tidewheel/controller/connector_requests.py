@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -28,6 +27,7 @@ log = logging.getLogger(__name__)
 class ConnectorDispatcher:
     def __init__(self, engine: Engine, client: Client, namespaces: list[str], on_response: Callable[[], None]) -> None:
         self._engine = engine
+        self._clock = client.clock
         self._secrets = ConnectionSecrets(client, namespaces)
         self._on_response = on_response
         self._tasks: set[asyncio.Task[None]] = set()
@@ -47,14 +47,14 @@ class ConnectorDispatcher:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-        if "_connectors" in vars(self):
-            await self._connectors.close()
+        if connectors := vars(self).pop("_connectors", None):
+            await connectors.close()
 
     async def _send(self, request: ConnectorRequest) -> None:
         if isinstance(request, CloseStreamRequest):
             await self._connectors.close_stream(request)
             return
-        self._engine.on_connector_response(request, await self._call_connector(request), time.time())
+        self._engine.on_connector_response(request, await self._call_connector(request), self._clock.now())
         self._on_response()
 
     async def _call_connector(self, request: PollRequest | ObjectExistsRequest) -> PollResult | bool | Cause:

@@ -13,13 +13,13 @@ import uvloop
 from tidewheel.api.base import Invalid
 from tidewheel.controller import logs
 from tidewheel.controller.kopf_session import KopfSessions
-from tidewheel.controller.operator import Operator
+from tidewheel.controller.operator import USER_AGENT, Operator
 from tidewheel.controller.options import Options
 from tidewheel.controller.watches import PAGE, WATCHED_BY_KOPF
 from tidewheel.kube.client import connect
+from tidewheel.kube.watching import GRACE
 from tidewheel.ports.requests import Resource
 
-_USER_AGENT = "tidewheel-operator"
 _LONGEST_SHUTDOWN = 25  # then kopf kills the process; waiting for writes and releasing the lease take at most 15 s
 
 
@@ -70,16 +70,16 @@ class Handlers:
             self._operator.watches.on_events(resource, [event])
 
     async def _on_startup(self, settings: kopf.OperatorSettings, **_: Any) -> None:
-        _configure_kopf(settings)
         _tune_garbage_collector()
         asyncio.get_running_loop().set_exception_handler(_ignore_unclosed_generators)
         options = self._options
         try:
             # kopf runs no clean-up handler after a failed or interrupted start-up, so this block undoes its own work.
             async with AsyncExitStack() as stack:
-                client = await stack.enter_async_context(connect(options.kubeconfig, options.context, _USER_AGENT))
+                client = await stack.enter_async_context(connect(options.kubeconfig, options.context, USER_AGENT))
                 self._operator = Operator(client, options, self._on_failure)
-                self._sessions = KopfSessions(client, self._operator.watches, _USER_AGENT)
+                _configure_kopf(settings, self._operator.watches.seconds)
+                self._sessions = KopfSessions(client, self._operator.watches, USER_AGENT)
                 await stack.enter_async_context(self._operator.running())
                 self._cleanups = stack.pop_all()
         except Invalid as error:
@@ -120,7 +120,7 @@ class _NoDiffs(kopf.DiffBaseStorage):
         return None
 
 
-def _configure_kopf(settings: kopf.OperatorSettings) -> None:
+def _configure_kopf(settings: kopf.OperatorSettings, watch_seconds: int) -> None:
     # The Lease chooses the leader. kopf's peering would stop a standby's watches.
     settings.peering.standalone = True
     settings.peering.mandatory = False
@@ -130,7 +130,8 @@ def _configure_kopf(settings: kopf.OperatorSettings) -> None:
     settings.queueing.idle_timeout = 0.1
     settings.queueing.exit_timeout = 0.1
     settings.watching.chunk_size = PAGE
-    settings.watching.server_timeout = 1800
+    settings.watching.server_timeout = watch_seconds
+    settings.watching.client_timeout = watch_seconds + GRACE
     settings.watching.connect_timeout = 10
     settings.networking.error_backoffs = itertools.repeat(1)
     settings.process.ultimate_exiting_timeout = _LONGEST_SHUTDOWN

@@ -16,6 +16,7 @@ from tidewheel.controller.watches import WATCHED_BY_KOPF, Watches
 from tidewheel.kube.client import Client, path_of
 
 _RELOGIN_DELAY = 1
+_REFUSED_DELAY = 8  # kopf logs each try as an error
 
 
 class KopfSessions:
@@ -57,4 +58,11 @@ class KopfSessions:
                 watch.on_opened(response)
             else:
                 watch.on_list_page()
+        elif watch and response.status in (403, 404):
+            response.release()
+            if watch.refused:
+                await asyncio.sleep(_REFUSED_DELAY)
+            watch.on_error(response.status)
+            # kopf would exit on a 404 at once, before our finalizers are off.
+            raise aiohttp.ClientConnectionError(f"{response.status} {response.reason}")
         return response

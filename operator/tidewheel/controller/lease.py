@@ -1,40 +1,46 @@
-"""Leader election on a Lease, by compare-and-swap and the monotonic clock."""
+"""One Lease, held by compare-and-swap and the monotonic clock."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
+from enum import Enum, auto
 
-from tidewheel.api.base import Invalid, Json
-from tidewheel.kube.client import ApiError, Client
-from tidewheel.ports.requests import Key, Request, Resource, Response, Verb, creation, encode
+from tidewheel.api import labels
+from tidewheel.api.base import Json
+from tidewheel.api.leases import holder_of
+from tidewheel.kube.client import Client
+from tidewheel.ports.requests import USUAL_TIMEOUT, Key, Request, Resource, Response, Verb, creation, encode
 
 LEASES = Resource("coordination.k8s.io/v1", "leases", "Lease")
 
-_DURATION = 16
-WRITE_TIMEOUT = 5
-# A write sent at the last moment has timed out before anyone else may lead.
-_MAY_WRITE_FOR = _DURATION - WRITE_TIMEOUT - 1
-_RENEW_EVERY = 2.0
-_RETRY_EVERY = 0.5
-
-log = logging.getLogger(__name__)
+DURATION = 16
+RENEW_EVERY = 2.0
+RETRY_EVERY = 0.5
+# Writes stop this long before the lease runs out, so that the last one has timed out before anyone else may lead.
+_MARGIN = USUAL_TIMEOUT + 1
 
 
-class LeaseLost(Invalid):
-    def __init__(self, holder: str | None) -> None:
-        super().__init__(
-            "LeaseLost", f"the lease has gone to {holder or 'nobody'}; exiting, to start afresh as a standby"
-        )
+class Standing(Enum):
+    """The outcome of one try to hold a Lease."""
+
+    HELD = auto()
+    TAKEN = auto()  # someone else holds it, or has since we did
+    ENDING = auto()  # its namespace is being deleted, so nobody can hold it
+    NO_NAMESPACE = auto()
+    REFUSED = auto()
+    UNKNOWN = auto()
 
 
 class Lease:
     def __init__(self, client: Client, key: Key, identity: str) -> None:
+        self.key = key
+        self.body: Json = {}  # as last seen
+        self.failure = Response(0, {})  # the last request that failed
         self._client = client
-        self._key = key
         self._identity = identity
-        self._lease: Json = {}
+        self._tenure: tuple[str, str, int] | None = None  # tells our holding from anyone's later one
+        self._unchanged_since = 0.0
         self._may_write_until = 0.0
         self._last_write: asyncio.Task[bool] | None = None
 
@@ -42,77 +48,91 @@ class Lease:
     def allows_writes(self) -> bool:
         return time.monotonic() < self._may_write_until
 
-    async def acquire(self) -> None:
-        version, unchanged_since = None, 0.0
-        while True:
-            response = await self._read()
-            if response.code == 404:
-                namespace, name = self._key
-                body = {"metadata": {"namespace": namespace, "name": name}, "spec": {}}
-                response = await self._client.send(creation(LEASES, body), WRITE_TIMEOUT)
-                self._lease = response.body
-            if response.refused:
-                raise ApiError(response)
-            if response.ok:
-                spec = response.body.get("spec", {})
-                if version != response.body["metadata"]["resourceVersion"]:
-                    version, unchanged_since = response.body["metadata"]["resourceVersion"], time.monotonic()
-                # Expiry is judged by our own clock, because the holder's may be wrong.
-                expired = time.monotonic() - unchanged_since > spec.get("leaseDurationSeconds", _DURATION)
-                if expired or spec.get("holderIdentity") in (None, "", self._identity):
-                    taken = {"acquireTime": _now(), "leaseTransitions": spec.get("leaseTransitions", -1) + 1}
-                    if await self._write(self._identity, taken):
-                        return
-            await asyncio.sleep(_RETRY_EVERY)
-
-    async def keep(self, on_renewed: Callable[[], None]) -> None:
-        """Renews for ever. A late renewal only pauses writes; the lease is lost once someone else has held it."""
-        transitions = self._lease["spec"]["leaseTransitions"]
-        while True:
-            await asyncio.sleep(_RENEW_EVERY)
-            while not await self._write(self._identity, {}):
-                response = await self._read()
-                spec = response.body.get("spec", {})
-                taken_over = (spec.get("holderIdentity"), spec.get("leaseTransitions")) != (self._identity, transitions)
-                if response.code == 404 or (response.ok and taken_over):
-                    self._may_write_until = 0
-                    raise LeaseLost(spec.get("holderIdentity"))
-                await asyncio.sleep(_RETRY_EVERY)
-            on_renewed()
+    async def hold(
+        self, may_take: Callable[[Json], bool], duration: int = DURATION, annotations: Json | None = None
+    ) -> Standing:
+        """Renews it, or takes it if it is free, has expired or satisfies `may_take`."""
+        spec = {"holderIdentity": self._identity, "leaseDurationSeconds": duration}
+        if self._tenure and await self._write(spec, annotations):
+            return Standing.HELD
+        response = await self._send(Request(Verb.GET, LEASES, self.key))
+        if response.code == 404:
+            if not self._tenure and not self._is_free():
+                return Standing.TAKEN  # its holder may not know yet that it has been deleted
+            return await self._create(spec, annotations, duration)
+        if not response.ok:
+            return Standing.REFUSED if response.refused else Standing.UNKNOWN
+        if self._tenure:
+            if self._tenure == _tenure(self.body):
+                return self._after_failure()
+            self._tenure, self._may_write_until = None, 0
+            return Standing.TAKEN
+        if self._is_free() or may_take(self.body):
+            return await self._take(spec, annotations)
+        return Standing.TAKEN
 
     async def release(self) -> None:
         if self._last_write:
             await self._last_write  # it may yet take or renew the lease, though its caller was cancelled
-        if (
-            self.allows_writes
-            and (await self._read()).ok
-            and self._lease["spec"].get("holderIdentity") == self._identity
-        ):
-            await self._write("", {})
-        self._may_write_until = 0
+        held = self._tenure and self.allows_writes
+        if held and (await self._send(Request(Verb.GET, LEASES, self.key))).ok and _tenure(self.body) == self._tenure:
+            await self._write({"holderIdentity": "", "leaseDurationSeconds": DURATION}, None)
+        self._tenure, self._may_write_until = None, 0
 
-    async def _read(self) -> Response:
-        response = await self._client.send(Request(Verb.GET, LEASES, self._key), WRITE_TIMEOUT)
+    def _is_free(self) -> bool:
+        """Expiry is judged by our own clock, because the holder's may be wrong."""
+        duration = self.body.get("spec", {}).get("leaseDurationSeconds", DURATION)
+        return not holder_of(self.body) or time.monotonic() - self._unchanged_since > duration
+
+    async def _create(self, spec: Json, annotations: Json | None, duration: int) -> Standing:
+        namespace, name = self.key
+        sent_at = time.monotonic()
+        metadata = {"namespace": namespace, "name": name, "labels": labels.EXCLUDE_FROM_BACKUP}
+        response = await self._send(creation(LEASES, {"metadata": metadata, "spec": {}}))
         if response.ok:
-            self._lease = response.body
-        return response
+            return await self._take(spec, annotations)
+        causes = response.body.get("details", {}).get("causes", ())
+        if any(cause.get("reason") == "NamespaceTerminating" for cause in causes):
+            self._tenure, self.body, self._may_write_until = None, {}, sent_at + min(duration, DURATION) - _MARGIN
+            return Standing.ENDING
+        if response.code == 404:
+            self._tenure, self.body, self._may_write_until = None, {}, 0
+            return Standing.NO_NAMESPACE
+        return self._after_failure()
 
-    async def _write(self, holder: str, extra: Json) -> bool:
-        self._last_write = asyncio.create_task(self._patch(holder, extra))
+    async def _take(self, spec: Json, annotations: Json | None) -> Standing:
+        transitions = self.body.get("spec", {}).get("leaseTransitions", -1) + 1
+        taken = await self._write({**spec, "acquireTime": self._now(), "leaseTransitions": transitions}, annotations)
+        return Standing.HELD if taken else self._after_failure()
+
+    def _after_failure(self) -> Standing:
+        return Standing.REFUSED if self.failure.refused else Standing.UNKNOWN
+
+    async def _write(self, spec: Json, annotations: Json | None) -> bool:
+        self._last_write = asyncio.create_task(self._patch(spec, annotations))
         return await asyncio.shield(self._last_write)
 
-    async def _patch(self, holder: str, extra: Json) -> bool:
+    async def _patch(self, spec: Json, annotations: Json | None) -> bool:
         sent_at = time.monotonic()
-        spec = {"holderIdentity": holder, "leaseDurationSeconds": _DURATION, "renewTime": _now(), **extra}
-        version = self._lease.get("metadata", {}).get("resourceVersion", "1")
-        patch = encode({"metadata": {"resourceVersion": version}, "spec": spec})
-        response = await self._client.send(Request(Verb.MERGE, LEASES, self._key, patch), WRITE_TIMEOUT)
+        metadata = {"resourceVersion": self.body["metadata"]["resourceVersion"]}
+        metadata |= {"annotations": annotations} if annotations else {}
+        patch = encode({"metadata": metadata, "spec": {**spec, "renewTime": self._now()}})
+        response = await self._send(Request(Verb.MERGE, LEASES, self.key, patch))
         if response.ok:
-            self._lease, self._may_write_until = response.body, sent_at + _MAY_WRITE_FOR
-        else:
-            log.warning("cannot write the lease: %s", response.message)
+            self._tenure, self._may_write_until = _tenure(self.body), sent_at + spec["leaseDurationSeconds"] - _MARGIN
         return response.ok
 
+    async def _send(self, request: Request) -> Response:
+        response = await self._client.send(request, USUAL_TIMEOUT)
+        if not response.ok:
+            self.failure = response
+        elif response.body["metadata"]["resourceVersion"] != self.body.get("metadata", {}).get("resourceVersion"):
+            self.body, self._unchanged_since = response.body, time.monotonic()
+        return response
 
-def _now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    def _now(self) -> str:
+        return datetime.fromtimestamp(self._client.clock.now(), UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+def _tenure(lease: Json) -> tuple[str, str, int]:
+    return lease["metadata"]["uid"], holder_of(lease), lease.get("spec", {}).get("leaseTransitions", 0)

@@ -1,26 +1,28 @@
-"""The operator's work between start-up and shutdown: watch, win the lease, catch up, then let the engine act."""
+"""The operator's work between start-up and shutdown: watch, win the election, then let the scheduler act."""
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
-from typing import Any
+from typing import NoReturn
 
 from tidewheel.api import labels
-from tidewheel.api.base import Invalid
-from tidewheel.controller import probes
-from tidewheel.controller.catching_up import catch_up
-from tidewheel.controller.connector_requests import ConnectorDispatcher
-from tidewheel.controller.lease import Lease
+from tidewheel.controller import finalizers, probes
+from tidewheel.controller.access import NoCRDs, check_access, try_to_list
+from tidewheel.controller.election import Election
 from tidewheel.controller.metrics import Metrics
 from tidewheel.controller.options import Options
-from tidewheel.controller.watches import WATCHED_BY_KOPF, Scope, Watches
-from tidewheel.controller.writer import TokenBucket, Writer
-from tidewheel.engine import Engine, EngineSettings
+from tidewheel.controller.serving import Serving
+from tidewheel.controller.tasks import Tasks
+from tidewheel.controller.watchdog import exit_when_stuck
+from tidewheel.controller.watches import Scope
 from tidewheel.kube.client import ApiError, Client
-from tidewheel.ports.requests import WATCHED, Key, Request, Verb
+from tidewheel.kube.heartbeat import replace_silent_connections
 
-_RESYNC_EVERY = 900  # a full comparison with the API server, in case a watch has lost something
+USER_AGENT = "tidewheel-operator"
+_CONFIRM_AFTER = 2  # an API server that has just started may not know a CRD yet
+_CHECK_CLOCK_EVERY = 5
+_NOTABLE_SKEW = 3
 
 log = logging.getLogger(__name__)
 
@@ -30,98 +32,90 @@ class Operator:
         """`on_failure` is called when the operator cannot go on, and must bring about the shutdown."""
         self._client = client
         self._options = options
-        self._on_failure = on_failure
+        self._tasks = Tasks(on_failure)
         self._metrics = Metrics()
-        self._engine = Engine(EngineSettings(expire_after=options.expire_after), self._metrics)
-        self._lease = Lease(client, _lease_key(client, options), options.identity)
-        bucket = TokenBucket(options.qps, options.burst)
-        self._writer = Writer(self._engine, client, bucket, self._metrics, lambda: self._lease.allows_writes)
-        self.watches = Watches(self._engine, options.namespaces, self._writer.wake, self._on_relisted)
-        self._connectors = ConnectorDispatcher(self._engine, client, options.connections_in, self._writer.wake)
-        self._writer.send_to_connector = self._connectors.send
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._election = Election(client, _lease_namespaces(client, options), _lease_name(options), options.identity)
+        self._serving = Serving(client, options, self._election, self._metrics, on_failure, self._on_not_found)
+        self._checking_crds = False
+        self.watches = self._serving.watches
+        self._metrics.clock_skew.set_function(client.clock.skew)
+        self._metrics.unserved.set_function(self._serving.claims.count_unserved)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        await _check_access(self._client, self._options.namespaces)
+        await check_access(self._client, self._options.namespaces)
         async with AsyncExitStack() as stack:
             if (port := self._options.port) is not None:
                 checks = self._liveness_problem, self._readiness_problem
                 await stack.enter_async_context(probes.serve(self._options.host, port, *checks, self._metrics.registry))
             stack.push_async_callback(self._stop)
-            for scope in self.watches.by_scope:
-                if scope[0] not in WATCHED_BY_KOPF:
-                    self._spawn(self.watches.watch_directly(self._client, scope, self._writer.in_a_burst))
-            self._spawn(self._lead())
+            self._tasks.spawn(exit_when_stuck())
+            self._tasks.spawn(replace_silent_connections(self._client, USER_AGENT))
+            self._tasks.spawn(self._report_skew())
+            await self._serving.start()
+            self._tasks.spawn(self._lead())
             yield
 
     async def _stop(self) -> None:
-        # The tasks go first, so that none of them starts the writer again or renews the released lease.
-        for task in self._tasks:
-            task.cancel()
-        await self._writer.stop()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-        await self._lease.release()
-        await self._connectors.close()
-
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._on_task_done)
-
-    def _on_task_done(self, task: asyncio.Task[None]) -> None:
-        self._tasks.discard(task)
-        if not task.cancelled() and (error := task.exception()):
-            self._on_failure(error)
+        await self._tasks.close()
+        await self._serving.stop()
+        await asyncio.gather(self._election.release(), self._serving.claims.close())
 
     async def _lead(self) -> None:
-        for watch in self.watches.by_scope.values():
-            await watch.listed.wait()
-        log.info("watching %s; waiting for the lease", ", ".join(self._options.namespaces) or "all namespaces")
-        await self._lease.acquire()
-        self._spawn(self._lease.keep(self._writer.wake))
-        await self._catch_up(*self.watches.by_scope)
-        self._metrics.watch(self._engine.state)
+        options = self._options
+        await self.watches.wait_until_loaded()
+        selected = f"the namespaces with {options.namespace_selector}" if options.namespace_selector else None
+        log.info("watching %s; waiting for the lease", ", ".join(options.namespaces) or selected or "all namespaces")
+        await self._election.acquire()
+        self._tasks.spawn(self._election.keep(self._serving.wake))
+        await self._serving.lead()
         self._metrics.leader.set(1)
-        self._writer.start()
-        log.info("leading as %s", self._options.identity)
+        log.info("leading as %s", options.identity)
+
+    def _on_not_found(self, scope: Scope) -> None:
+        if not self._checking_crds:
+            self._checking_crds = True
+            self._tasks.spawn(self._exit_if_crd_is_gone(scope))
+
+    async def _exit_if_crd_is_gone(self, scope: Scope) -> None:
+        """The deletion of the other CRDs, and of the batch Jobs and pods, waits for our finalizers."""
+        await asyncio.sleep(_CONFIRM_AFTER)
+        if (await try_to_list(self._client, *scope)).code != 404:
+            self._checking_crds = False
+            return
+        await self._serving.stop()
+        for namespace in filter(self._serving.claims.allows_writes, self._serving.populated):
+            try:
+                await finalizers.release(self._client, namespace)
+            except ApiError as error:
+                log.warning("cannot take the finalizers off in %s: %s", namespace, error.message)
+        raise NoCRDs(scope[0])
+
+    async def _report_skew(self) -> NoReturn:
+        reported = 0.0
         while True:
-            await asyncio.sleep(_RESYNC_EVERY)
-            for scope in self.watches.by_scope:
-                await self._catch_up(scope)
-
-    async def _catch_up(self, *scopes: Scope) -> None:
-        watches = self.watches.by_scope
-        await asyncio.gather(*(catch_up(self._engine, self._client, scope, watches[scope]) for scope in scopes))
-        self._writer.wake()
-
-    def _on_relisted(self, scope: Scope) -> None:
-        """A new list brings no event for the objects that were deleted since the last one."""
-        self._spawn(self._catch_up(scope))
+            skew = self._client.clock.skew()
+            if abs(skew - reported) > _NOTABLE_SKEW:
+                reported, side = skew, "ahead of" if skew > 0 else "behind"
+                log.warning(
+                    "this machine's clock is %.0f s %s the API server's, which is used instead", abs(skew), side
+                )
+            await asyncio.sleep(_CHECK_CLOCK_EVERY)
 
     def _liveness_problem(self) -> str | None:
         dead = self.watches.dead()
         return f"no word from the watch of {', '.join(dead)}" if dead else None
 
     def _readiness_problem(self) -> str | None:
-        return None if all(watch.listed.is_set() for watch in self.watches.by_scope.values()) else "loading"
+        return None if self.watches.are_loaded() else "loading"
 
 
-async def _check_access(client: Client, namespaces: list[str]) -> None:
-    """The watches would retry for ever, so missing CRDs or rights are reported before they start."""
-    for namespace in namespaces or [""]:
-        for resource in WATCHED:
-            response = await client.send(Request(Verb.LIST, resource, (namespace, ""), query={"limit": "1"}))
-            if response.code == 404:
-                fix = "tidewheel crds | kubectl apply --server-side -f -"
-                raise Invalid("NoCRDs", f"the cluster has no {resource.plural}.{labels.GROUP}; run: {fix}")
-            if not response.ok:
-                raise ApiError(response)
-
-
-def _lease_key(client: Client, options: Options) -> Key:
+def _lease_name(options: Options) -> str:
     """Operators with the same namespaces are replicas of each other, so they get the same Lease."""
-    namespaces, credentials = sorted(options.namespaces), client.credentials
-    name = f"tidewheel-{labels.digest(','.join(namespaces))}" if namespaces else "tidewheel"
-    namespace = credentials.namespace if credentials.in_cluster else next(iter(namespaces), "default")
-    return options.lease_namespace or namespace, options.lease_name or name
+    served = ",".join(sorted(options.namespaces)) or (options.namespace_selector and f"-l {options.namespace_selector}")
+    return options.lease_name or (f"tidewheel-{labels.digest(served)}" if served else "tidewheel")
+
+
+def _lease_namespaces(client: Client, options: Options) -> list[str]:
+    own = client.credentials.namespace if client.credentials.in_cluster else None
+    return list(filter(None, [options.lease_namespace or own, *sorted(options.namespaces)])) or ["default"]

@@ -9,6 +9,7 @@ class Options:
     kubeconfig: Path | None
     context: str | None
     namespaces: list[str]  # empty for all of them
+    namespace_selector: str | None  # narrows all of them by their labels
     connections_in: list[str]
     qps: float
     burst: int

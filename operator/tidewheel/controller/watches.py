@@ -11,7 +11,6 @@ from typing import Any
 import aiohttp
 
 from tidewheel.api.base import Json
-from tidewheel.engine import Engine
 from tidewheel.kube.client import ApiError, Client
 from tidewheel.kube.watching import VERSION_UNUSABLE, Listener, list_and_watch
 from tidewheel.ports.requests import HISTORIES, INSTANCES, OUR_RESOURCES, WATCHED, Resource
@@ -23,9 +22,10 @@ Scope = tuple[Resource, str]  # an empty namespace is all of them
 WATCHED_BY_KOPF = tuple(resource for resource in OUR_RESOURCES if resource not in (INSTANCES, HISTORIES))
 PAGE = 500  # objects in a page of a list; larger pages would raise the peak of memory
 
-# The API server sends a bookmark every minute, and a watch reconnects after 70 s without one.
 _DEAD_AFTER = 240
 _LONGEST_PAUSE = 3
+_REFUSED_AFTER = 3  # an API server that has just started refuses for a moment
+_SHORTEST_WATCH = 10
 
 log = logging.getLogger(__name__)
 
@@ -33,9 +33,16 @@ log = logging.getLogger(__name__)
 class Watch:
     """The state of the watch of one kind in one namespace."""
 
-    def __init__(self, on_relisted: Callable[[], None]) -> None:
-        self.listed = asyncio.Event()
+    def __init__(
+        self, on_relisted: Callable[[], None], on_refusal: Callable[[], None] | None, on_not_found: Callable[[], None]
+    ) -> None:
+        """`on_refusal` is told when `refused` changes. Without it, a refusal is an error like any other."""
+        self.settled = asyncio.Event()  # it has been listed, or refused
+        self.refused = False
         self._on_relisted = on_relisted
+        self._on_refusal = on_refusal
+        self._on_not_found = on_not_found
+        self._forbidden_since: float | None = None
         self._listing = False
         self._response: aiohttp.ClientResponse | None = None
         self._bytes_received = 0
@@ -47,10 +54,20 @@ class Watch:
     def on_opened(self, response: aiohttp.ClientResponse) -> None:
         """A watch request follows the last page of a list, so it shows that the list is complete."""
         self._response, self._bytes_received, self._last_activity = response, 0, time.monotonic()
-        if self._listing and self.listed.is_set():
+        self._forbidden_since = None
+        self._set_refused(False)
+        if self._listing and self.settled.is_set():
             self._on_relisted()
         self._listing = False
-        self.listed.set()
+        self.settled.set()
+
+    def on_error(self, code: int) -> None:
+        if code == 404:
+            self._on_not_found()
+        elif code == 403:
+            self._forbidden_since = self._forbidden_since or time.monotonic()
+            if time.monotonic() - self._forbidden_since > _REFUSED_AFTER:
+                self._set_refused(True)
 
     def is_alive(self) -> bool:
         """Counts bytes, since bookmarks never reach a handler."""
@@ -62,30 +79,54 @@ class Watch:
         if self._response:
             self._response.close()
 
+    def _set_refused(self, refused: bool) -> None:
+        if self._on_refusal and refused != self.refused:
+            self.refused = refused
+            self.settled.set()
+            self._on_refusal()
+
 
 class Watches:
     def __init__(
         self,
-        engine: Engine,
         namespaces: list[str],
-        on_changed: Callable[[], None],
+        on_events: Callable[[Resource, list[Any]], None],
         on_relisted: Callable[[Scope], None],
+        on_refusal: Callable[[str], None],
+        on_not_found: Callable[[Scope], None],
     ) -> None:
-        self._engine = engine
-        self._on_changed = on_changed
-        scopes = itertools.product(WATCHED, namespaces or [""])
-        self.by_scope = {scope: Watch(partial(on_relisted, scope)) for scope in scopes}
+        self.on_events = on_events
+        # How long each watch request lasts. Opening them again costs at most one request a second for each kind.
+        self.seconds = max(_SHORTEST_WATCH, len(namespaces))
+        self._namespaces = namespaces or [""]
+        self.by_scope = {
+            scope: Watch(
+                partial(on_relisted, scope),
+                # A refusal in one namespace must not hold up the others.
+                partial(on_refusal, scope[1]) if len(namespaces) > 1 else None,
+                partial(on_not_found, scope),
+            )
+            for scope in itertools.product(WATCHED, self._namespaces)
+        }
+
+    def is_refused(self, namespace: str) -> bool:
+        return any(self.by_scope[resource, namespace].refused for resource in WATCHED)
+
+    def are_loaded(self) -> bool:
+        return all(watch.settled.is_set() for watch in self.by_scope.values())
+
+    async def wait_until_loaded(self) -> None:
+        for watch in self.by_scope.values():
+            await watch.settled.wait()
 
     def dead(self) -> list[str]:
-        dead = (resource for (resource, _), watch in self.by_scope.items() if not watch.is_alive())
-        return [f"{resource.api_version}/{resource.plural}" for resource in dead]
-
-    def on_events(self, resource: Resource, events: list[Any]) -> None:
-        now = time.time()
-        for event in events:
-            handle = self._engine.on_deleted if event["type"] == "DELETED" else self._engine.on_object
-            handle(resource, event["object"], now)
-        self._on_changed()
+        """A restart would not mend a refusal, so that counts only if no namespace is left."""
+        excused = not all(map(self.is_refused, self._namespaces))
+        return [
+            f"{resource.api_version}/{resource.plural}"
+            for (resource, _), watch in self.by_scope.items()
+            if not watch.is_alive() and not (watch.refused and excused)
+        ]
 
     async def watch_directly(self, client: Client, scope: Scope, in_a_burst: Callable[[], bool]) -> None:
         """For the kinds that kopf does not watch. Runs until it is cancelled."""
@@ -94,7 +135,10 @@ class Watches:
         # server load. The watches of our own kinds stay open, since they carry people's changes.
         wants_pause = (lambda: False) if resource in OUR_RESOURCES else in_a_burst
         listener = _DirectListener(resource, self.by_scope[scope], partial(self.on_events, resource), wants_pause)
-        await list_and_watch(client, resource, namespace, listener, selector=WATCHED[resource] or "", page_size=PAGE)
+        selector = WATCHED[resource] or ""
+        await list_and_watch(
+            client, resource, namespace, listener, selector=selector, page_size=PAGE, seconds=self.seconds
+        )
 
 
 class _DirectListener(Listener):
@@ -118,8 +162,9 @@ class _DirectListener(Listener):
         self._deliver(events)
 
     def on_error(self, error: ApiError, *, while_listing: bool) -> None:
-        if error.code not in VERSION_UNUSABLE:
+        if error.code not in VERSION_UNUSABLE and not self._watch.refused:
             log.warning("the watch of %s broke: %s", self._resource.plural, error.message)
+        self._watch.on_error(error.code)
 
     def wants_pause(self) -> bool:
         return self._wants_pause()

@@ -59,6 +59,8 @@ class Writer:
         self._may_land_until = 0.0
         self.running = False
         self.send_to_connector: Callable[[ConnectorRequest], None] = lambda _request: None
+        # Gives the response for a request that must not be sent to this namespace.
+        self.withhold: Callable[[str], Response | None] = lambda _namespace: None
 
     def start(self) -> None:
         self.running = True
@@ -74,7 +76,7 @@ class Writer:
 
     def in_a_burst(self) -> bool:
         """Whether starts go out as fast as the API server takes them, and have done so for a while."""
-        now = time.time()
+        now = self._client.clock.now()
         return self._engine.state.write_queue.paused_until(now) > now + _BURST
 
     def wake(self) -> None:
@@ -97,17 +99,18 @@ class Writer:
     def step_at(self, wakeup: float) -> None:
         if self._timer:
             self._timer.cancel()
-        self._timer = self._loop.call_later(min(wakeup - time.time(), _LONGEST_SLEEP), self.wake)
+        self._timer = self._loop.call_later(min(wakeup - self._client.clock.now(), _LONGEST_SLEEP), self.wake)
 
     def _step(self) -> None:
         self._woken = False
-        self._driver.step(time.time())
+        self._driver.step(self._client.clock.now())
 
     async def _send(self, request: Request) -> None:
         sent = time.monotonic()
-        response = await self._response_to(request) if self._may_write() else _UNSENT
+        withheld = self.withhold(request.key[0]) if self._may_write() else _UNSENT
+        response = withheld or await self._response_to(request)
         self._metrics.on_request(request, response.code)
-        if response.code == 0:
+        if response.code == 0 and not withheld:
             self._may_land_until = max(self._may_land_until, sent + USUAL_TIMEOUT)
         # A webhook's 429 is a Status about one request. That of an overloaded server is plain text.
         if response.retry_after and response.body.get("kind") != "Status":
@@ -116,7 +119,7 @@ class Writer:
             level = logging.DEBUG if response.code in (404, 409) else logging.WARNING
             target = f"{request.resource.plural} {'/'.join(request.key)}"
             log.log(level, "%s %s: %s", request.verb.name.lower(), target, response.message)
-        self._driver.on_response(request, response, time.time())
+        self._driver.on_response(request, response, self._client.clock.now())
         self.wake()
 
     async def _response_to(self, request: Request) -> Response:

@@ -10,6 +10,7 @@ import orjson
 from yarl import URL
 
 from tidewheel.api.base import Invalid, Json
+from tidewheel.kube.clock import ServerClock
 from tidewheel.kube.credentials import Credentials
 from tidewheel.ports.requests import Key, Request, Resource, Response, Verb
 
@@ -46,6 +47,7 @@ class Client:
     def __init__(self, credentials: Credentials, session: aiohttp.ClientSession) -> None:
         self.credentials = credentials
         self.session = session
+        self.clock = ServerClock()
         self._server = URL(credentials.server)
 
     def url(self, path: str, query: dict[str, str] | None = None) -> URL:
@@ -90,13 +92,14 @@ class Client:
         # The server gives up just before we do, so that nothing lands later, and its 504 tells slow from unreachable.
         url = self.url(path, {**(query or {}), "timeout": f"{timeout}s"})
         limit = aiohttp.ClientTimeout(timeout + 0.5, ceil_threshold=3600)
-        given_up_at = time.monotonic() + timeout
+        sent = time.monotonic()
         try:
             async with self.session.request(method, url, data=body, headers=headers, timeout=limit) as response:
+                self.clock.observe(response.headers.get("Date", ""), sent, time.monotonic())
                 return await read_response(response)
         except (aiohttp.ClientError, OSError, Invalid) as error:
             # If the server has begun its answer when it gives up, it closes the connection in place of a 504.
-            if isinstance(error, _CUT_SHORT) and time.monotonic() >= given_up_at:
+            if isinstance(error, _CUT_SHORT) and time.monotonic() >= sent + timeout:
                 return Response(504, {"message": f"the API server did not complete the request in {timeout}s"})
             return no_response(self._server, error)
 

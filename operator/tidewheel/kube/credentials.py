@@ -17,6 +17,7 @@ from tidewheel.api.base import Invalid, Json
 from tidewheel.kube.exec_plugin import Issued, plugin_error, run_plugin
 from tidewheel.kube.kubeconfig import Context, read_context
 from tidewheel.kube.proxies import proxy_for
+from tidewheel.kube.sockets import Sockets
 from tidewheel.kube.tls import Connector, TlsSettings, request_class
 
 _POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
@@ -45,6 +46,7 @@ class Credentials:
         chosen = kubeconfig or os.environ.get("KUBECONFIG") or context
         self.in_cluster = not chosen and "KUBERNETES_SERVICE_HOST" in os.environ
         self.namespace = "default"
+        self.sockets = Sockets()  # of all its sessions
 
     async def load(self) -> None:
         await self._read()
@@ -54,7 +56,7 @@ class Credentials:
 
     def session(self, *middlewares: aiohttp.ClientMiddlewareType, agent: str = "tidewheel") -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
-            connector=Connector(limit=0, keepalive_timeout=300),
+            connector=Connector(limit=0, keepalive_timeout=300, socket_factory=self.sockets.create),
             request_class=request_class(lambda: self._tls),
             headers={"User-Agent": agent},
             middlewares=(*middlewares, self._authenticate),

@@ -14,7 +14,8 @@ from tidewheel.kube.client import ApiError, Client, no_response, path_of, read_r
 from tidewheel.ports.requests import Resource, Response
 
 # The API server sends a bookmark every minute, so a watch that is silent for longer has lost its connection.
-_TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=10, sock_read=70)
+_SILENCE = 70
+GRACE = 5  # how long after its end was due a watch that was given one counts as silent
 _REOPEN_DELAY = 0.05
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 0.5, 3.0
 # The version is too old (410), or newer than a restored etcd (504). Neither is a fault.
@@ -51,9 +52,18 @@ class Listener(ABC):
 
 
 async def list_and_watch(
-    client: Client, resource: Resource, namespace: str, listener: Listener, *, selector: str = "", page_size: int = 2000
+    client: Client,
+    resource: Resource,
+    namespace: str,
+    listener: Listener,
+    *,
+    selector: str = "",
+    page_size: int = 2000,
+    seconds: int | None = None,
 ) -> NoReturn:
-    """Runs until it is cancelled. An empty namespace means all of them."""
+    """Runs until it is cancelled. An empty namespace means all of them.
+
+    With `seconds`, the server ends each watch request after so long, which shows that its connection still works."""
     version: str | None = None
     backoff = _FIRST_BACKOFF
     while True:
@@ -64,7 +74,7 @@ async def list_and_watch(
                 query = {"labelSelector": selector, "limit": str(page_size)}
                 await listener.on_list(client.pages(resource, namespace, query))
                 version = before_list
-            async with watch(client, resource, namespace, selector, version) as response:
+            async with watch(client, resource, namespace, selector, version, seconds) as response:
                 backoff = _FIRST_BACKOFF
                 listener.on_watch_opened(response)
                 async for events, reached in batches(response.content):
@@ -83,13 +93,15 @@ async def list_and_watch(
 
 @asynccontextmanager
 async def watch(
-    client: Client, resource: Resource, namespace: str, selector: str, version: str
+    client: Client, resource: Resource, namespace: str, selector: str, version: str, seconds: int | None = None
 ) -> AsyncIterator[aiohttp.ClientResponse]:
     """One watch request. Every failure is an ApiError, with code 0 where the server gave none."""
     query = {"watch": "true", "allowWatchBookmarks": "true", "labelSelector": selector, "resourceVersion": version}
+    query |= {"timeoutSeconds": str(seconds)} if seconds else {}
     url = client.url(path_of(resource, (namespace, "")), query)
+    timeout = aiohttp.ClientTimeout(sock_connect=10, sock_read=min(seconds + GRACE, _SILENCE) if seconds else _SILENCE)
     try:
-        async with client.session.get(url, timeout=_TIMEOUT) as response:
+        async with client.session.get(url, timeout=timeout) as response:
             if response.status != 200:
                 raise ApiError(await read_response(response))
             yield response

@@ -19,13 +19,13 @@ def helm(cluster, *words, stdin=None):
     return done.stdout
 
 
-def install(api, verb="install", chart=CHART, **values):
+def install(api, verb="install", chart=CHART, release="tidewheel", **values):
     # The API server itself then refuses any of the chart's pods that is not restricted.
     home = {"name": HOME, "labels": {"pod-security.kubernetes.io/enforce": "restricted"}}
     api.call("POST", "api/v1/namespaces", {"metadata": home})
     repository, tag = TAG.split(":")
     values = {"image": {"repository": repository, "tag": tag}, **values}
-    helm(api.cluster, verb, "tidewheel", chart, "--wait", "-f", "-", stdin=json.dumps(values))
+    helm(api.cluster, verb, release, chart, "--wait", "-f", "-", stdin=json.dumps(values))
 
 
 def uninstall(api):

@@ -13,6 +13,8 @@ import aiohttp
 import yaml
 from aiohttp import web
 
+from tests.cluster.harness import eventually
+
 
 def _status(code):
     return {"kind": "Status", "code": code, "message": f"the proxy says {code}"}
@@ -23,6 +25,7 @@ class Proxy:
         self.hung = None  # requests whose path ends with this get no answer
         self.refused = {}  # the HTTP status for requests whose path ends with the key
         self.refused_watches = {}  # the same, for watches only
+        self.forbidden_namespace = None  # every request in it is refused
         self.held_responses = None  # patches whose path has this in it take effect, and their responses wait
         self.silent = False  # watches stay open, and their events are lost
         self.lost_answers = 0.0  # the share of writes that take effect unanswered
@@ -33,6 +36,7 @@ class Proxy:
         self._api = api
         self._random = random.Random(seed)
         self._watches = set()
+        self._frozen = set()
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever)
 
@@ -58,7 +62,12 @@ class Proxy:
 
     def end_watches(self, path_end, code=None):
         """Ends the watches whose path ends so, with an ERROR event if there is a code."""
-        self._call(self._end_watches(path_end, code))
+        # Such a watch may be between two of its requests.
+        eventually(lambda: self._call(self._end_watches(path_end, code)), f"a watch of {path_end}")
+
+    def freeze_watches(self):
+        """The watches that are open now pass on nothing more, not even their end."""
+        self._frozen |= self._watches
 
     def open_watches(self):
         return len(self._watches)
@@ -84,7 +93,8 @@ class Proxy:
         return self._runner.addresses[0][1]
 
     async def _end_watches(self, path_end, code):
-        for response, upstream in [watch for watch in self._watches if watch[1].url.path.endswith(path_end)]:
+        ended = [watch for watch in self._watches if watch[1].url.path.endswith(path_end)]
+        for response, upstream in ended:
             self._watches.discard((response, upstream))
             with suppress(ConnectionError):
                 if code:
@@ -92,11 +102,14 @@ class Proxy:
                 self.done["expired watch" if code == 410 else "ended watch"] += 1
             upstream.close()
         self.silent = False
+        return bool(ended)
 
     async def _handle(self, request):
         self.requests.append((time.monotonic(), request.method, request.path))
         while self.hung and request.path.endswith(self.hung):
             await asyncio.sleep(0.1)
+        if f"/namespaces/{self.forbidden_namespace}/" in request.path:
+            return web.json_response(_status(403), status=403)
         refused = self.refused | (self.refused_watches if request.query.get("watch") == "true" else {})
         for path_end, code in refused.items():
             if request.path.endswith(path_end):
@@ -132,8 +145,10 @@ class Proxy:
                     *events, unfinished = (unfinished + data).split(b"\n")
                     if self.silent:
                         self.done["lost event"] += len(events)
-                    elif events and watch in self._watches:
+                    elif events and watch in self._watches and watch not in self._frozen:
                         await response.write(b"\n".join([*events, b""]))
+            while watch in self._frozen:
+                await asyncio.sleep(0.1)
         finally:
             self._watches.discard(watch)
         return response

@@ -257,3 +257,29 @@ def test_listed_namespaces(api, ns, tmp_path):
     api.call("DELETE", f"api/v1/namespaces/{opted_in.name}")
     eventually(lambda: api.call("GET", f"api/v1/namespaces/{opted_in.name}").status_code == 404, "the namespace to go")
     assert held(ns) == []
+
+
+def test_a_namespace_selector_beside_a_second_release(api, ns, tmp_path):
+    def label(workspace):
+        api.call("PATCH", f"api/v1/namespaces/{workspace.name}", {"metadata": {"labels": {"team": ns.name}}})
+
+    listed, later = Workspace(api, tmp_path), Workspace(api, tmp_path)
+    label(ns)
+    helm.install(api, replicas=1, namespaceSelector={"matchLabels": {"team": ns.name}})
+    for workspace in (ns, listed, later):
+        workspace.apply(job("hello", "sleep 3600"), instance("once", "hello"))
+    ns.reaches("once", "Running")
+    assert later.status("twjob", "hello") == {"observedGeneration": -1}
+    label(later)
+    later.reaches("once", "Running")
+
+    helm.install(api, release="second", replicas=1, namespaces=[listed.name, ns.name], crds={"install": False})
+    try:
+        listed.reaches("once", "Running")
+        log = ns.kubectl("logs", "-n", helm.HOME, "deployment/second-tidewheel").stdout
+        assert f"namespace {ns.name} is served by the operator tidewheel-" in log
+    finally:
+        helm.helm(api.cluster, "uninstall", "second", "--wait")
+    assert (held(ns), held(listed)) == (["batch", "pod"], [])
+    helm.uninstall(api)
+    assert (held(ns), held(later)) == ([], [])

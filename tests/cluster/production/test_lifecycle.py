@@ -61,7 +61,7 @@ def start(ns, proxy):
 
 
 def holders(ns):
-    return [lease["spec"].get("holderIdentity", "") for lease in ns.list("lease")]
+    return [lease["spec"].get("holderIdentity", "") for lease in ns.elections()]
 
 
 def runs_a_pod(ns):
@@ -78,7 +78,7 @@ def test_kopf_run_starts_a_replica_of_the_same_operator(ns, start):
 
     subject.popen.send_signal(signal.SIGTERM)
     assert subject.exit_status() == 0
-    assert holders(ns) == [""]
+    assert [lease["spec"]["holderIdentity"] for lease in ns.list("lease")] == ["", ""]  # its claim too
     assert "Traceback" not in subject.output()
 
     ns.operator.start()
@@ -100,6 +100,9 @@ def test_kopf_run_watches_all_namespaces(ns, start):
     [
         ("kopf", ["--qps", "fast"], "sales", "Invalid value for '--qps'"),
         ("kopf", ["-n", "sales"], "sales", "give -n to kopf run, not in TIDEWHEEL_OPTIONS"),
+        ("kopf", ["--namespace-selector=a"], "sales", "give -n or --namespace-selector, not both"),
+        ("tidewheel", ["--namespace-selector=a"], "sales", "give -n or --namespace-selector, not both"),
+        ("tidewheel", ["--namespace-selector="], "sales", "selector: cannot read ''"),
         ("kopf", [], "team-*", "'team-*' is not the name of a namespace"),
         ("tidewheel", [], "a,b", "'a,b' is not the name of a namespace"),
     ],

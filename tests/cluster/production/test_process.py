@@ -30,13 +30,13 @@ def test_a_standby_takes_over(ns, how):
 
         leader, stopped_at = ns.operator.process, time.time()
         ns.operator.stop(how)
-        [lease] = ns.list("lease")
+        [lease] = ns.elections()
         if how == signal.SIGTERM:
             assert leader.returncode == 0
             assert lease["spec"]["holderIdentity"] != "test"
         eventually(lambda: "leading as standby" in standby.output(), "the takeover")
         print(f"takeover after {how.name}: {logged_at(standby, 'leading as standby') - stopped_at:.2f} s")
-        [taken] = ns.list("lease")
+        [taken] = ns.elections()
         if how == signal.SIGKILL and lease["spec"]["holderIdentity"] == "test":
             waited = datetime.fromisoformat(taken["spec"]["acquireTime"]) - datetime.fromisoformat(
                 lease["spec"]["renewTime"]

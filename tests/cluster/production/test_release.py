@@ -34,7 +34,7 @@ def test_it_leaves_a_live_operator_and_others_finalizers_alone(ns):
     name = period_name("slow", 1735689600)
     eventually(lambda: ns.pods(name), "the pod")
     ns.api.call("PATCH", ns.path("ji", name), {"metadata": {"finalizers": ["example.com/audit", FINALIZER]}})
-    lease = f"--lease={ns.name}/{ns.list('lease')[0]['metadata']['name']}"
+    lease = f"--lease={ns.name}/{ns.elections()[0]['metadata']['name']}"
 
     refused = ns.tidewheel("release", lease, check=False)
     assert (refused.returncode, held(ns)) == (1, ["batch", "ji", "pod"])

@@ -7,6 +7,7 @@ import pytest
 from tests.cluster.harness import Api, Workspace, eventually, instance, manifest
 from tests.cluster.production import helm
 from tidewheel.api import labels
+from tidewheel.api.leases import CLAIM
 from tidewheel.api.steering import Action
 
 pytestmark = pytest.mark.xdist_group("roles")
@@ -125,10 +126,13 @@ def test_the_policy_passes_the_api_servers_type_check(desk, name):
     assert status.get("typeChecking", {}) == {}
 
 
-def test_the_operator_may_write_its_own_lease_only(desk):
+def test_the_operator_may_write_its_own_leases_only(desk):
     lease = "leases.coordination.k8s.io"
     assert helm.may(desk.api, helm.ACCOUNT, "patch", lease, helm.HOME, "tidewheel")
     assert not helm.may(desk.api, helm.ACCOUNT, "patch", lease, helm.HOME, "other")
+    assert helm.may(desk.api, helm.ACCOUNT, "patch", lease, desk.name, CLAIM)
+    assert not helm.may(desk.api, helm.ACCOUNT, "patch", lease, desk.name, "other")
+    assert [helm.may(desk.api, "viewer", verb, lease, desk.name, CLAIM) for verb in ("get", "patch")] == [True, False]
 
 
 def test_kubernetes_own_roles_gain_the_kinds_but_not_the_verb(desk):

@@ -174,6 +174,22 @@ def test_listed_namespaces_get_no_right_in_the_whole_cluster():
     }
 
 
+def test_a_namespace_selector_reaches_the_operator_the_hook_and_the_policies():
+    expressions = [
+        {"key": "tier", "operator": "In", "values": ["a", "b"]},
+        {"key": "zone", "operator": "NotIn", "values": ["c"]},
+        {"key": "example.com/batch", "operator": "Exists"},
+        {"key": "frozen", "operator": "DoesNotExist"},
+    ]
+    selector = {"matchLabels": {"team": "data"}, "matchExpressions": expressions}
+    objects = render({"namespaceSelector": selector}, "-a", "admissionregistration.k8s.io/v1/MutatingAdmissionPolicy")
+    text = "team=data,tier in (a,b),zone notin (c),example.com/batch,!frozen"
+    assert options(objects)["--namespace-selector"] == options(objects, HOOK)["--namespace-selector"] == text
+    assert not options(objects, HOOK)["--all-namespaces"]
+    policies = [body for (kind, *_), body in objects.items() if kind.endswith("AdmissionPolicy")]
+    assert [policy["spec"]["matchConstraints"]["namespaceSelector"] for policy in policies] == [selector] * 5
+
+
 def test_each_policy_is_bound_and_keeps_to_the_listed_namespaces():
     objects = render({"namespaces": ["sales", "2027"]}, "-a", "admissionregistration.k8s.io/v1/MutatingAdmissionPolicy")
     guarded = {"ValidatingAdmissionPolicy": [], "MutatingAdmissionPolicy": []}
@@ -233,6 +249,10 @@ def test_the_longest_release_name_gives_valid_names():
         ({"replica": 3}, "replica"),
         ({"namespaces": "sales"}, "namespaces"),
         ({"namespaces": ["Sales"]}, "namespaces"),
+        ({"namespaces": ["a"], "namespaceSelector": {"matchLabels": {"a": "b"}}}, "not both"),
+        ({"namespaceSelector": {"team": "data"}}, "team"),
+        ({"namespaceSelector": {"matchLabels": {"team": "a,b"}}}, "team"),
+        ({"namespaceSelector": {"matchExpressions": [{"key": "a", "operator": "In"}]}}, "values"),
         ({"operator": {"expireAfter": "60 days"}}, "expireAfter"),
         ({"namespaces": ["a"], "connectionNamespaces": ["b"]}, "b is not served"),
         ({"image": {"repository": "image", "digest": "0a" * 32}}, "digest"),

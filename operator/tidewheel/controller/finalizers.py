@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Container
 
 from tidewheel.api import labels
 from tidewheel.api.base import Invalid, Json
@@ -26,8 +27,8 @@ _POD_CREATION_SECONDS = 2  # how long the Job controller takes to create a pod w
 _TIMEOUT_SECONDS = 60
 
 
-async def release(client: Client, namespace: str) -> dict[str, int]:
-    """How many objects of each kind were released. An empty namespace is all of them."""
+async def release(client: Client, namespace: str, spared: Container[str] = ()) -> dict[str, int]:
+    """How many objects of each kind were released. An empty namespace is all of them but the `spared`."""
     semaphore = asyncio.Semaphore(_MAX_CONCURRENT)
 
     async def remove(resource: Resource, body: Json) -> bool:
@@ -36,13 +37,13 @@ async def release(client: Client, namespace: str) -> dict[str, int]:
 
     async def remove_all(resource: Resource, selector: str = "") -> int:
         found = await _list(client, resource, namespace, selector, only_metadata=True)
-        return sum(await asyncio.gather(*(remove(resource, body) for body in found)))
+        return sum(await asyncio.gather(*(remove(resource, body) for body in found if key_of(body)[0] not in spared)))
 
     # Pods come last: by then no batch Job is left to make one that has the finalizer.
     batch_jobs = await remove_all(BATCH_JOBS, labels.INSTANCE_UID)
-    if await _batch_jobs_without_pod(client, namespace):
+    if await _batch_jobs_without_pod(client, namespace, spared):
         await asyncio.sleep(_POD_CREATION_SECONDS)
-        podless = await _batch_jobs_without_pod(client, namespace)
+        podless = await _batch_jobs_without_pod(client, namespace, spared)
         for start in range(0, len(podless), _MAX_CONCURRENT):
             await _finish_all(
                 [asyncio.create_task(_replace(client, b)) for b in podless[start : start + _MAX_CONCURRENT]]
@@ -90,7 +91,7 @@ async def _remove_finalizer(client: Client, resource: Resource, body: Json) -> b
     return had_it
 
 
-async def _batch_jobs_without_pod(client: Client, namespace: str) -> list[Json]:
+async def _batch_jobs_without_pod(client: Client, namespace: str, spared: Container[str]) -> list[Json]:
     """The batch Jobs that have yet to make their pod, and would give it the finalizer."""
     batch_jobs = await _list(client, BATCH_JOBS, namespace, labels.ACTIVE)
     pods = await _list(client, PODS, namespace, labels.BATCH_JOB, only_metadata=True)
@@ -100,6 +101,7 @@ async def _batch_jobs_without_pod(client: Client, namespace: str) -> list[Json]:
         for body in batch_jobs
         if labels.FINALIZER in body["spec"]["template"]["metadata"].get("finalizers", ())
         and key_of(body) not in have_pods
+        and key_of(body)[0] not in spared
         and not ((batch := BatchJob.of(body)).finished or batch.deleting)
         and not any(body["status"].get(count) for count in ("succeeded", "failed", "uncountedTerminatedPods"))
     ]
