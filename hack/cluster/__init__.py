@@ -3,7 +3,7 @@
 from .image import build_image
 from .shell import ClusterError
 from .state import Cluster
-from .verbs import down, load_image, restart_apiserver, restart_controller_manager, status, up
+from .verbs import down, load_image, restart_apiserver, restart_controller_manager, restart_kubelet, status, up
 
 __all__ = [
     "Cluster",
@@ -13,6 +13,7 @@ __all__ = [
     "load_image",
     "restart_apiserver",
     "restart_controller_manager",
+    "restart_kubelet",
     "status",
     "up",
 ]

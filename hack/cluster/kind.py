@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -77,6 +78,10 @@ class Kind:
             self._exec("crictl", "stop", "--timeout=0", container)
         # The kubelet backs off for up to five minutes from a container that keeps ending.
         wait_for(name, lambda: self._containers(name) - before, self.check, timeout=330)
+
+    def restart_kubelet(self, flags: Sequence[str]) -> None:
+        self._exec("tee", "/etc/default/kubelet", stdin=f"KUBELET_EXTRA_ARGS={' '.join(flags)}\n")
+        self._exec("systemctl", "restart", "kubelet")
 
     def load_image(self, tar: Path) -> None:
         self._kind("load", "image-archive", str(tar))

@@ -95,6 +95,9 @@ class Native:
     def restart(self, name: str) -> None:
         self._ask([name, *components.flags(self.record)[name]])
 
+    def restart_kubelet(self, flags: Sequence[str]) -> None:
+        self._ask(["kubelet", *components.flags(self.record)["kubelet"], *flags])
+
     def load_image(self, tar: Path) -> None:
         self._ctr("images", "import", tar)
 

@@ -74,6 +74,12 @@ def restart_controller_manager(flags: Sequence[str] = (), folder: Folder = None)
         _restart_controller_manager(backend, flags)
 
 
+def restart_kubelet(flags: Sequence[str] = (), folder: Folder = None) -> None:
+    """Start the kubelet again with these extra flags, which last until its next start. Its pods go on."""
+    with _running(folder) as backend:
+        backend.restart_kubelet(flags)
+
+
 def load_image(tar: str | os.PathLike[str], folder: Folder = None) -> None:
     """Load an archive from `build_image` or `docker save` into the node."""
     if not Path(tar).is_file():
