@@ -578,8 +578,11 @@ spec:
                         out.
                       type: boolean
                     stopping:
-                      description: The attempt has run out of time, and its pod is being stopped.
+                      description: The attempt has run out of time, or its work has ended, and its pod is being stopped.
                       type: boolean
+                    container:
+                      description: The container whose failure ended the latest attempt.
+                      type: string
                     outputs:
                       description: The JSON object that the pod wrote to /dev/termination-log.
                       type: object

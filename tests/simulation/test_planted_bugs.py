@@ -10,8 +10,8 @@ from tests.simulation.ledger import Violation
 from tests.simulation.lifetimes import Lifetimes
 from tidewheel.api import labels
 from tidewheel.engine import gates
-from tidewheel.engine.attempts import pods, tracking
 from tidewheel.engine.attempts import requests as attempt_requests
+from tidewheel.engine.attempts import results, tracking
 from tidewheel.engine.attempts.reconcile import reconcile_attempt
 from tidewheel.engine.backfills import dispatch
 from tidewheel.engine.core import engine
@@ -154,7 +154,7 @@ def a_backfill_counts_successes_twice(patch):
 
 @caught_by("true results")
 def a_deleted_pod_that_exits_0_is_a_success(patch):
-    patch(pods, "_ended_before_deletion", lambda *_: True)
+    patch(results, "_ended_before_deletion", lambda *_: True)
 
 
 @caught_by("recorded as run")

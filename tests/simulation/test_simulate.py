@@ -208,3 +208,9 @@ def test_bad_options(simulate, words, code, message):
     told = simulate([ORDERS], *words)
     assert told.code == code
     assert message in told.err
+
+
+def test_run_timeout_ends_a_run_across_its_nodes(simulate):
+    nodes = [{"name": "a"}, {"name": "b", "after": ["a"]}]
+    told = simulate([job("orders", daily("1:00"), nodes=nodes, runTimeout="1h")], "--duration", "40m")
+    assert told.column("phase", "reason", "finishedAt") == [("Failed", "RunTimeout", "05T02:00:01")]

@@ -116,6 +116,8 @@ class JobSpec(Work):
     """Objects in S3-compatible stores that must exist before a run starts."""
     deadline: Duration | None = None
     """A live period that is unfinished this long after its plan time turns Late, and goes on."""
+    run_timeout: Duration | None = None
+    """Fails a run this long after its start, whatever it is doing or waiting for. None by default."""
     expire_after: DurationOrNever | None = None
     """Cancels a run that has waited this long, or Never. The default is the operator's --expire-after, 60d."""
     nodes: Annotated[list[Node], Field(min_length=1, max_length=200)] | None = None

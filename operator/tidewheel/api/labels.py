@@ -34,6 +34,7 @@ RERUN_BY = f"{GROUP}/rerun-by"  # who asked for the present run
 RERUN_NOTE = f"{GROUP}/rerun-note"
 RESTORED = f"{GROUP}/restored"  # people put it on a JobHistory after restoring an etcd snapshot
 RESTORED_RUN = f"{GROUP}/restored-run"  # the run that was asked for within such a snapshot
+CONTAINERS = f"{GROUP}/containers"  # on a pod: those that its Job declares; any other was injected
 START = f"{GROUP}/start"  # on a batch Job: how its run began, in case the status was never written
 
 MAX_NAME = 63

@@ -161,7 +161,9 @@ class NodeStatus(TypedDict, total=False):
     slowCreation: bool
     """A request to create its batch Job may be under way for up to 34 s, which a new leader waits out."""
     stopping: bool
-    """The attempt has run out of time, and its pod is being stopped."""
+    """The attempt has run out of time, or its work has ended, and its pod is being stopped."""
+    container: str
+    """The container whose failure ended the latest attempt."""
     outputs: dict[str, Any]
     """The JSON object that the pod wrote to /dev/termination-log."""
     outputsText: str

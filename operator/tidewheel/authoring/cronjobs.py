@@ -168,7 +168,7 @@ class Conversion:
         if cron.concurrency_policy == "Replace":
             self.notes.append(
                 "concurrencyPolicy: Replace is not carried over: the new period waits for the running one; "
-                "a timeout shorter than the interval stops it in time"
+                "a runTimeout shorter than the interval stops it in time"
             )
         if (deadline := cron.starting_deadline_seconds) is not None:
             spec["expireAfter"] = _duration(max(deadline, _MIN_DEADLINE))
@@ -194,8 +194,7 @@ class Conversion:
             if in_place:
                 self.notes.append("restartPolicy: OnFailure is not carried over: each retry is a new pod")
         if batch.active_deadline_seconds:
-            spec["timeout"] = _duration(batch.active_deadline_seconds)
-            self.notes.append("activeDeadlineSeconds: timeout limits each attempt from its start, not all together")
+            spec["runTimeout"] = _duration(batch.active_deadline_seconds)
         if queueing := {key: value for key, value in job.metadata.labels.items() if key.startswith(_KUEUE)}:
             metadata["labels"] = {**metadata.get("labels", {}), **queueing}
         if lost := sorted({*job.metadata.labels, *job.metadata.annotations} - {*queueing, *metadata.get("labels", ())}):

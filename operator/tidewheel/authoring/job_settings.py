@@ -8,7 +8,7 @@ from tidewheel.api.base import Json
 
 # A node's own value would hide the Job's, so these are changed on the nodes that have one too.
 NODE_FIELDS = ("timeout", "startTimeout", "onFailure", "taskGroup", "retry")
-JOB_FIELDS = ("owner", "description", "concurrency", "priority", "deadline", "expireAfter")
+JOB_FIELDS = ("owner", "description", "concurrency", "priority", "deadline", "runTimeout", "expireAfter")
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,7 @@ def command(
     every: Annotated[bool, typer.Option("--all", help="Every Job, in place of names or a selector.")] = False,
     timeout: Annotated[str | None, _option("DURATION", "The limit on an attempt.")] = None,
     start_timeout: Annotated[str | None, _option("DURATION", "How long a pod may fail to start.")] = None,
+    run_timeout: Annotated[str | None, _option("DURATION", "The limit on a whole run.")] = None,
     retries: Annotated[int | None, _option("N", "Further attempts after a failure; 0 for none.")] = None,
     retry_interval: Annotated[str | None, _option("DURATION", "The pause before a retry.")] = None,
     retry_on_timeout: Annotated[bool | None, typer.Option(help="Whether a timeout is retried too.")] = None,
@@ -85,6 +86,7 @@ def command(
     fields = _given(
         timeout=timeout,
         startTimeout=start_timeout,
+        runTimeout=run_timeout,
         onFailure=on_failure and on_failure.value,
         taskGroup=task_group,
         owner=owner,

@@ -113,7 +113,7 @@ async def read_response(response: aiohttp.ClientResponse) -> Response:
     if response.status == 429:
         wait = response.headers.get("Retry-After", "")
         content["retryAfter"] = int(wait) if wait.isdecimal() else 1
-    return Response(response.status, content)
+    return Response(response.status, content, tuple(response.headers.getall("Warning", ())))
 
 
 def no_response(server: URL, error: Exception) -> Response:

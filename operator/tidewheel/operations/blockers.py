@@ -69,7 +69,7 @@ class Explainer:
         root = chain[-1]
         if root.row["phase"] in FINISHED and any(link.row["phase"] == Phase.CANCELED for link in chain[:-1]):
             # A canceled dependant does not start again by itself.
-            chain[-1] = ChainLink(root.row, True, [remedies.rerun(root.key, downstream=True)])
+            chain[-1] = ChainLink(root.row, True, [remedies.rerun(root.key, downstream=True)], root.instance)
         return Explanation(chain)
 
     async def _blocker(self, waiter: Json) -> ChainLink | None:

@@ -1,13 +1,19 @@
 """The attempts of an instance that still have a pod, and their logs."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 from tidewheel.api import labels
 from tidewheel.api.base import Json
+from tidewheel.api.instance import NodePhase
+from tidewheel.kube.client import ApiError
 from tidewheel.operations.cluster import Cluster, checked_name
 from tidewheel.operations.object_fields import key_of
 from tidewheel.ports.requests import PODS, Key
+
+_LAST_LINES, _LONGEST_LINE = 10, 500
+_LOG_TIMEOUT = 5  # the kubelet of a lost machine never answers
 
 
 @dataclass(frozen=True, order=True)
@@ -18,7 +24,7 @@ class AttemptPod:
     number: int
     pod: Key
     phase: str
-    containers: tuple[str, ...]  # the main one first
+    containers: tuple[str, ...]  # first the one that failed, or else the main one
 
     def as_json(self) -> Json:
         return {
@@ -38,11 +44,17 @@ async def attempts_of(cluster: Cluster, instance: Json) -> list[AttemptPod]:
     pods = await cluster.list_objects(
         PODS, metadata["namespace"], {"labelSelector": f"{labels.INSTANCE_UID}={metadata['uid']}"}
     )
-    return sorted(map(_attempt, pods))
+    return sorted(_attempt(pod, instance) for pod in pods)
 
 
-def _attempt(pod: Json) -> AttemptPod:
+def _attempt(pod: Json, instance: Json) -> AttemptPod:
     pod_labels, spec = pod["metadata"]["labels"], pod["spec"]
+    node = instance["status"].get("nodes", {}).get(pod_labels[labels.NODE], {})
+    failed = node.get("container") if node.get("batchJob") == pod_labels.get(labels.BATCH_JOB) else None
+    # A webhook may have put its container ahead of the Job's own.
+    declared = pod["metadata"].get("annotations", {}).get(labels.CONTAINERS, "").split(",")
+    regular = sorted((container["name"] for container in spec["containers"]), key=lambda name: name not in declared)
+    names = (*regular, *(container["name"] for container in spec.get("initContainers", ())))
     return AttemptPod(
         int(pod_labels[labels.RUN]),
         pod["metadata"]["creationTimestamp"],
@@ -50,7 +62,7 @@ def _attempt(pod: Json) -> AttemptPod:
         int(pod_labels[labels.ATTEMPT]),
         key_of(pod),
         pod["status"]["phase"],
-        tuple(container["name"] for container in (*spec["containers"], *spec.get("initContainers", ()))),
+        tuple(sorted(names, key=lambda name: name != failed)),
     )
 
 
@@ -67,3 +79,30 @@ async def read_log(
     async with cluster.stream(PODS, (checked_name(pod[0]), checked_name(pod[1])), "/log", query) as content:
         async for chunk in content.iter_any():
             yield chunk
+
+
+async def failure_log(cluster: Cluster, instance: Json) -> Json | None:
+    """The last lines of the run's first failed attempt, or an `error` that says why the caller cannot have them."""
+    status = instance["status"]
+    failed = {
+        name: node
+        for name, node in status.get("nodes", {}).items()
+        if "batchJob" in node and node["phase"] in (NodePhase.FAILED, NodePhase.RETRYING)
+    }
+    if not failed:
+        return None
+    name = min(failed, key=lambda name: (failed[name]["phase"] != NodePhase.FAILED, failed[name].get("finishedAt", "")))
+    found: Json = {"node": name}
+    try:
+        async with asyncio.timeout(_LOG_TIMEOUT):
+            chosen = choose(await attempts_of(cluster, instance), name, status["run"], failed[name]["attempt"])
+            if not chosen:
+                return None
+            found |= {"pod": chosen[0].pod[1], "container": chosen[0].containers[0]}
+            chunks = [chunk async for chunk in read_log(cluster, chosen[0].pod, found["container"], tail=_LAST_LINES)]
+    except ApiError as error:
+        return {**found, "error": error.message}
+    except TimeoutError:
+        return {**found, "error": f"no answer in {_LOG_TIMEOUT}s"}
+    lines = b"".join(chunks).decode(errors="replace").splitlines()[-_LAST_LINES:]
+    return {**found, "lines": [line[:_LONGEST_LINE] for line in lines]}

@@ -70,6 +70,7 @@ class Priority(IntEnum):
 class Response(NamedTuple):
     code: int  # 0 when none came: the request may or may not have taken effect
     body: Json
+    warnings: tuple[str, ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -87,8 +88,7 @@ class Response(NamedTuple):
 
     @property
     def exceeds_quota(self) -> bool:
-        """The API server gives this refusal no code or reason of its own."""
-        return "exceeded quota" in self.message
+        return is_quota_refusal(self.message)
 
     @property
     def without_subject(self) -> str:
@@ -114,6 +114,11 @@ class Request:
     shown_codes: Container[int] = ()  # the failures that `on_response` puts into a status
     queue_key: Hashable = None
     is_reread: bool = False
+
+
+def is_quota_refusal(message: str) -> bool:
+    """The API server gives this refusal no code or reason of its own."""
+    return "exceeded quota" in message
 
 
 def encode(body: Any) -> bytes:

@@ -94,6 +94,7 @@ class Workloads:
 
     def _mark_not_ready(self, key: Key) -> None:
         if key in self.lost and key in self._pods and self.lost[key].started is not None:
+            self._report(key, condition={"type": "ContainersReady"})  # as the kubelet last saw them
             self._report(key, condition={"type": "Ready", "status": "False"})
 
     def _evict_from_lost_node(self, key: Key) -> None:

@@ -76,6 +76,7 @@ def test_the_diff_comes_first(file, words, answer, status, text):
     [
         ("--timeout 2h", {"timeout": "2h"}),
         ("--start-timeout 1m", {"startTimeout": "1m"}),
+        ("--run-timeout 2h", {"runTimeout": "2h"}),
         ("--retries 0", {"retry": {"limit": 0}}),
         (
             "--retries 3 --retry-interval 5m --retry-on-timeout",

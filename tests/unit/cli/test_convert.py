@@ -65,7 +65,7 @@ def test_an_exported_cronjob_keeps_its_work_and_times():
         (cronjob({"backoffLimit": None}), {"retry": {"limit": 6, "interval": "10s"}}, "doubles the pause"),
         (cronjob({"backoffLimit": 500}), {"retry": {"limit": 100, "interval": "10s"}}, "lowered to the limit"),
         (cronjob({"backoffLimit": 1}, {"restartPolicy": "OnFailure"}), {"template": {"spec": POD}}, "a new pod"),
-        (cronjob({"activeDeadlineSeconds": 90}), {"timeout": "1m30s"}, "limits each attempt"),
+        (cronjob({"activeDeadlineSeconds": 90}), {"runTimeout": "1m30s", "timeout": None}, ""),
         (cronjob({"parallelism": 4}), {}, "parallelism is not carried over: an attempt is one pod"),
         (cronjob({"ttlSecondsAfterFinished": 0}), {}, "ttlSecondsAfterFinished is not carried over"),
         (cronjob(somethingNew=1), {}, "somethingNew is not carried over"),

@@ -164,3 +164,10 @@ def test_a_job_history_in_a_file_is_remarked_on_and_gives_the_job_no_past():
 def test_a_log_url_has_names_of_its_own(spec, message):
     done = validate([job("a", **spec)])
     assert done.status == 1 and message in done.err
+
+
+def test_run_timeout_is_a_duration_of_the_whole_job():
+    assert validate([job("a", runTimeout="90m")]) == (0, "1 object valid\n", "")
+    for wrong in ({"runTimeout": "soon"}, {"nodes": [{"name": "first", "runTimeout": "1h"}]}):
+        code, out, err = validate([job("a", **wrong)])
+        assert code == 1 and "runTimeout" in out + err

@@ -726,6 +726,14 @@ spec:
                 x-kubernetes-validations:
                 - rule: self.matches(r'^([0-9]{1,5}d)?([0-9]{1,6}h)?([0-9]{1,7}m)?([0-9]{1,8}s)?$')
                   message: must be a duration such as 90s, 15m, 1h30m or 60d
+              runTimeout:
+                description: Fails a run this long after its start, whatever it is doing or waiting for. None by default.
+                maxLength: 32
+                minLength: 2
+                type: string
+                x-kubernetes-validations:
+                - rule: self.matches(r'^([0-9]{1,5}d)?([0-9]{1,6}h)?([0-9]{1,7}m)?([0-9]{1,8}s)?$')
+                  message: must be a duration such as 90s, 15m, 1h30m or 60d
               expireAfter:
                 description: Cancels a run that has waited this long, or Never. The default is the operator's --expire-after,
                   60d.

@@ -10,6 +10,7 @@ from tidewheel.cli.output import print_data, print_stderr, print_table, printabl
 from tidewheel.operations.attention import attention, read_unsucceeded
 from tidewheel.operations.blockers import explain
 from tidewheel.operations.cluster import require
+from tidewheel.operations.logs import failure_log
 from tidewheel.operations.snapshot import Snapshot
 from tidewheel.periods.record import Outcome
 from tidewheel.ports.requests import INSTANCES
@@ -71,7 +72,10 @@ def _named(session: Session, shown: Json) -> str:
 
 
 async def why(session: Session, name: str, output: Format | None) -> None:
-    explanation = (await explain(session.cluster, session.key(name))).as_json(session.flags.as_arguments)
+    explained = await explain(session.cluster, session.key(name))
+    explanation = explained.as_json(session.flags.as_arguments)
+    if explained.root.instance and (log := await failure_log(session.cluster, explained.root.instance)):
+        explanation["log"] = log
     if output:
         print_data(explanation, output)
         return
@@ -79,10 +83,21 @@ async def why(session: Session, name: str, output: Format | None) -> None:
         indent = "   " * min(depth - 1, _MAX_INDENT) + "└─ " if depth else ""
         late = ", late" if shown.get("late") else ""
         print(printable(f"{indent}{_named(session, shown)} is {shown['phase']}{late}: {shown['message']}"))
+    if "log" in explanation:
+        _print_log(explanation["log"])
     root_phase = explanation["chain"][-1]["phase"]
     if not explanation["needsAction"] and root_phase not in (Phase.SUCCEEDED, Outcome.DRY_RUN, "Forbidden"):
         print("\nThere is nothing to clear: it goes on when that is over.")
     _print_remedies(explanation["remedies"])
+
+
+def _print_log(log: Json) -> None:
+    if "error" in log:
+        print("\n" + printable(f"Its log cannot be read: {log['error']}"))
+    elif log["lines"]:
+        print("\n" + printable(f"The last lines of pod {log['pod']}, container {log['container']}:"))
+        for line in log["lines"]:
+            print("  " + printable(line.expandtabs()))
 
 
 def _print_remedies(remedies: Sequence[Json]) -> None:

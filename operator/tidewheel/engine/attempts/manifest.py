@@ -4,9 +4,6 @@ from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.engine.model.definition import Step
 
-# Kueue reads these on the batch Job, and a template is the only place where users can set labels.
-_LIFTED = "kueue.x-k8s.io/"
-
 
 def batch_job(step: Step, metadata: Json, environment: dict[str, str]) -> Json:
     template = step.template
@@ -20,14 +17,16 @@ def batch_job(step: Step, metadata: Json, environment: dict[str, str]) -> Json:
         own = [variable for variable in container.get("env") or () if variable.get("name") not in environment]
         return {**container, "env": variables + own}
 
-    pod = dict(template["spec"])
+    pod, declared = dict(template["spec"]), []
     for kind in ("initContainers", "containers"):
         if pod.get(kind):
             pod[kind] = [with_variables(container) for container in pod[kind]]
+            declared += [str(container.get("name")) for container in pod[kind]]
     return {
         "metadata": {
             **metadata,
-            "labels": {**{name: value for name, value in user_labels.items() if name.startswith(_LIFTED)}, **ours},
+            # Kueue and policies read labels on the batch Job, and a template is the only place to set any.
+            "labels": {**user_labels, **ours},
             "finalizers": [labels.FINALIZER],
         },
         "spec": {
@@ -38,6 +37,7 @@ def batch_job(step: Step, metadata: Json, environment: dict[str, str]) -> Json:
                 "metadata": {
                     **pod_metadata,
                     "labels": {**user_labels, **ours, labels.BATCH_JOB: metadata["name"]},
+                    "annotations": {**(pod_metadata.get("annotations") or {}), labels.CONTAINERS: ",".join(declared)},
                     # An evicted pod that exits 0 completes its Job and vanishes; only the pod can tell.
                     "finalizers": [*(pod_metadata.get("finalizers") or ()), labels.FINALIZER],
                 },

@@ -1,5 +1,7 @@
 """Reconciles an attempt: judges it, stops it if need be, and releases it once its result is stored."""
 
+from collections.abc import Hashable
+
 from tidewheel.api.instance import UNDER_WAY
 from tidewheel.api.reasons import Reason
 from tidewheel.engine.attempts.requests import queue_attempt_request
@@ -10,9 +12,13 @@ from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
 from tidewheel.engine.model.workloads import AttemptResult
 
+_KUBELET_CONFIRMS_IN = 10
+_DELETED_BY_FORCE = AttemptResult.failed(Reason.POD_DELETED, "its pod was deleted by force before it ended")
+
 
 def reconcile_attempt(state: State, attempt: Attempt) -> None:
     instance = state.instance_of(attempt)
+    _give_up_on_forced_deletions(state, attempt)
     attempt.result = attempt.result or _judge(attempt)
     stopped = attempt.has_stopped
     if attempt.group:
@@ -22,12 +28,13 @@ def reconcile_attempt(state: State, attempt: Attempt) -> None:
         _count_against_job(state, attempt, running=not stopped)
     else:
         attempt.is_linked, instance.activate().attempts[attempt.key[1]] = True, attempt
-        summary = attempt.was_submitted, stopped, attempt.obstacle, attempt.started_at, attempt.stuck_since
+        summary = _summary(attempt)
         if summary != attempt.last_summary:
             attempt.last_summary = summary
             state.requeue(Stage.INSTANCE if stopped else Stage.INSTANCE_LATER, instance)
     unneeded = _is_unneeded(attempt, instance)
-    attempt.stop_requested |= unneeded or (attempt.result is not None and not stopped)
+    if unneeded or (attempt.result and not stopped):
+        attempt.request_stop(state.now)
     # The batch Job may be the only proof that the run of a deleted Job had started, until the history has it.
     if instance and instance.is_orphaned and instance.removal in (Removal.NONE, Removal.WAITING):
         unneeded = False
@@ -37,9 +44,30 @@ def reconcile_attempt(state: State, attempt: Attempt) -> None:
         queue_attempt_request(state, attempt, release=unneeded and stopped)
 
 
+def _summary(attempt: Attempt) -> Hashable:
+    """All that its instance reads of it."""
+    pod = attempt.live_pod
+    # The end of the work is left out: the result follows in a moment, and wakes the instance.
+    of_pod = pod and (pod.lingering, pod.lost_machine, pod.deleted_at, attempt.early_result is not None)
+    start = attempt.was_submitted, attempt.obstacle, attempt.started_at, attempt.stuck_since
+    return start, of_pod, attempt.has_stopped, attempt.is_in_doubt
+
+
+def _give_up_on_forced_deletions(state: State, attempt: Attempt) -> None:
+    """Whoever forces a deletion vouches that the pod is gone. A kubelet that is alive gets a moment to confirm it."""
+    for pod in attempt.pods.values():
+        if pod.is_deleted_by_force and pod.deleted_at and not pod.result:
+            if (due := pod.deleted_at + _KUBELET_CONFIRMS_IN) <= state.now:
+                pod.result, pod.is_abandoned = pod.early_result or _DELETED_BY_FORCE, True
+            else:
+                state.requeue(Stage.ATTEMPT, attempt, at=due)
+
+
 def _judge(attempt: Attempt) -> AttemptResult | None:
     if attempt.pods:
-        results = [pod.result for pod in attempt.pods.values() if pod.result]
+        if attempt.is_in_doubt:
+            return None
+        results = [pod.result for pod in attempt.pods.values() if pod.result and not pod.is_preempted]
         return next((result for result in results if result.failure), results[0] if results else None)
     if attempt.submission is Submission.MISSING:
         return AttemptResult.failed(Reason.LOST, "its batch Job or pod was deleted before the result could be read")

@@ -4,12 +4,14 @@ from tidewheel.api import labels
 from tidewheel.api.reasons import Cause, Reason
 from tidewheel.api.values import one_line
 from tidewheel.engine.attempts.creation import explain_wait, look_for_late_creation, waits_for_its_mark
+from tidewheel.engine.attempts.doubts import doubt_request
+from tidewheel.engine.attempts.events import blocking_cause, full_quota, list_events
+from tidewheel.engine.attempts.stopping import stop_request
 from tidewheel.engine.model.attempt import Attempt, Submission
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
 from tidewheel.ports.requests import (
     BATCH_JOBS,
-    EVENTS,
     LONG_TIMEOUT,
     PODS,
     USUAL_TIMEOUT,
@@ -18,15 +20,12 @@ from tidewheel.ports.requests import (
     Response,
     Verb,
     creation,
-    deletion,
     encode,
 )
 
 _RELEASE = encode(
     {"metadata": {"labels": {labels.ACTIVE: None}, "$deleteFromPrimitiveList/finalizers": [labels.FINALIZER]}}
 )
-# The kubelet stops a pod that is past its deadline and, unlike a deletion, leaves its log.
-_EXPIRE = {"activeDeadlineSeconds": 1}
 
 
 def queue_attempt_request(state: State, attempt: Attempt, *, release: bool) -> None:
@@ -35,15 +34,24 @@ def queue_attempt_request(state: State, attempt: Attempt, *, release: bool) -> N
         explain_wait(state, attempt)
     elif attempt.submission is Submission.AWAITED:
         look_for_late_creation(state, attempt)
-    elif _stop(attempt) or _look_for(state, attempt):
-        state.queue_write(attempt, Priority.START, lambda: _stop(attempt) or _look_for(state, attempt))
+    elif _urgent(state, attempt):
+        state.queue_write(attempt, Priority.START, lambda: _urgent(state, attempt))
     elif release:
         state.queue_write(attempt, Priority.BACKGROUND, lambda: _release(attempt))
     elif (since := _unexplained_since(attempt)) is not None:
         if (check_at := max(since, attempt.next_event_check)) <= state.now:
-            state.queue_write(attempt, Priority.BACKGROUND, lambda: _list_warnings(state, attempt))
+            state.queue_write(attempt, Priority.BACKGROUND, lambda: _diagnose(state, attempt))
         else:
             state.requeue(Stage.ATTEMPT, attempt, at=check_at)
+
+
+def _urgent(state: State, attempt: Attempt) -> Request | None:
+    return (
+        stop_request(attempt)
+        or doubt_request(state, attempt)
+        or _release_preempted(attempt)
+        or _look_for(state, attempt)
+    )
 
 
 def _create(state: State, attempt: Attempt) -> Request | None:
@@ -55,8 +63,8 @@ def _create(state: State, attempt: Attempt) -> Request | None:
     def on_response(response: Response) -> None:
         if response.refused and attempt.needs_creating:
             attempt.submission = before
-            attempt.refusal = Cause(Reason.REFUSED, one_line(f"its batch Job was refused: {response.message}", 400))
-            attempt.refused_at = attempt.refused_at or state.now
+            refusal = Cause(Reason.REFUSED, one_line(f"its batch Job was refused: {response.message}", 400))
+            _note_refusal(attempt, full_quota(response.message) if response.exceeds_quota else refusal, state.now)
         elif not (response.ok or response.code in (409, 504)) and attempt.needs_creating:
             # A webhook that is down gives a 500. It is shown, but does not count towards startTimeout.
             message = f"its batch Job cannot be created: {response.message}"
@@ -66,24 +74,6 @@ def _create(state: State, attempt: Attempt) -> Request | None:
     request = creation(BATCH_JOBS, manifest, on_response)
     request.timeout, request.shown_codes = LONG_TIMEOUT if attempt.is_slow else USUAL_TIMEOUT, range(600)
     return request
-
-
-def _stop(attempt: Attempt) -> Request | None:
-    batch, namespace = attempt.batch, attempt.key[0]
-    if not (attempt.stop_requested or (batch and batch.deleting) or (batch and batch.suspended and attempt.result)):
-        return None
-    live = {name: pod for name, pod in attempt.pods.items() if not pod.result and not pod.deleting}
-    could_make_a_pod = batch and not (batch.deleting or batch.finished) and (batch.suspended or not attempt.pods)
-    if batch and could_make_a_pod and (attempt.result is None or batch.suspended):
-        return deletion(BATCH_JOBS, attempt.key, batch.uid)
-    for name, pod in live.items():
-        if not pod.running:
-            return deletion(PODS, (namespace, name), pod.uid)
-        if not pod.has_deadline:
-            # Only on the version seen: on a deleted pod that has ended, a newer generation would read as success.
-            patch = {"metadata": {"resourceVersion": str(pod.version)}, "spec": _EXPIRE}
-            return Request(Verb.MERGE, PODS, (namespace, name), encode(patch), uid=pod.uid)
-    return None
 
 
 def _look_for(state: State, attempt: Attempt) -> Request | None:
@@ -109,9 +99,17 @@ def _look_for(state: State, attempt: Attempt) -> Request | None:
     return Request(Verb.LIST, PODS, (attempt.key[0], ""), query=query, on_response=on_pods_listed)
 
 
+def _release_pod(attempt: Attempt, name: str) -> Request:
+    return Request(Verb.STRATEGIC_MERGE, PODS, (attempt.key[0], name), _RELEASE, uid=attempt.pods[name].uid)
+
+
+def _release_preempted(attempt: Attempt) -> Request | None:
+    return next((_release_pod(attempt, name) for name, pod in attempt.pods.items() if pod.is_preempted), None)
+
+
 def _release(attempt: Attempt) -> Request | None:
-    for name, pod in attempt.pods.items():
-        return Request(Verb.STRATEGIC_MERGE, PODS, (attempt.key[0], name), _RELEASE, uid=pod.uid)
+    for name in attempt.pods:
+        return _release_pod(attempt, name)
     batch = attempt.batch
     return Request(Verb.STRATEGIC_MERGE, BATCH_JOBS, attempt.key, _RELEASE, uid=batch.uid) if batch else None
 
@@ -120,26 +118,32 @@ def _unexplained_since(attempt: Attempt) -> float | None:
     """From when its start is overdue with no cause given. A refused pod and a failed mount show only in Events."""
     if attempt.result or attempt.stop_requested:
         return None
-    for pod in attempt.pods.values():
-        if pod.scheduled_at is None or pod.started_at or pod.obstacle:
-            return None
-        return pod.scheduled_at + (4 if pod.mounts_volumes else 30)
+    if pod := attempt.live_pod:
+        return (
+            pod.starting_since + (4 if pod.mounts_volumes else 30) if pod.starting_since and not pod.obstacle else None
+        )
     batch = attempt.batch
     return batch.podless_since + 2 if batch and batch.podless_since and not batch.suspended else None
 
 
-def _list_warnings(state: State, attempt: Attempt) -> Request | None:
-    since, subject = _unexplained_since(attempt), next(iter(attempt.pods.values()), attempt.batch)
+def _diagnose(state: State, attempt: Attempt) -> Request | None:
+    since, subject = _unexplained_since(attempt), attempt.live_pod or attempt.batch
     if since is None or subject is None or attempt.next_event_check > state.now:
         return None
 
     def on_response(response: Response) -> None:
-        if events := response.body.get("items"):
-            latest = max(events, key=lambda event: event.get("lastTimestamp") or "")
-            attempt.refusal = Cause(latest["reason"], one_line(latest.get("message", ""), 400))
-            attempt.refused_at = attempt.refused_at or since - 2
-        attempt.next_event_check = state.now + min(max(2, state.now - since), 120)
+        if subject.uid == (current.uid if (current := attempt.live_pod or attempt.batch) else None):
+            cause = blocking_cause(response.body.get("items") or [])
+            # Events expire, so only a pod's own progress, or the pod's creation, ends a refusal.
+            if response.ok and (cause or attempt.live_pod):
+                _note_refusal(attempt, cause, since - 2 if attempt.refusal is None else state.now)
+            attempt.next_event_check = state.now + min(max(2, state.now - since), 120)
         state.requeue(Stage.ATTEMPT, attempt)
 
-    query = {"fieldSelector": f"involvedObject.uid={subject.uid},type=Warning"}
-    return Request(Verb.LIST, EVENTS, (attempt.key[0], ""), query=query, on_response=on_response)
+    return list_events(attempt.key[0], subject.uid, on_response)
+
+
+def _note_refusal(attempt: Attempt, cause: Cause | None, since: float) -> None:
+    """A full quota is a wait for capacity, so `startTimeout` does not count it."""
+    attempt.refusal = cause
+    attempt.refused_at = (attempt.refused_at or since) if cause and cause.reason != Reason.QUOTA_FULL else None

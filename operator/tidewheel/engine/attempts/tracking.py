@@ -2,12 +2,13 @@
 
 from tidewheel.api import labels
 from tidewheel.api.base import Json
-from tidewheel.engine.attempts.pods import POD_DELETED, read_pod
+from tidewheel.engine.attempts.pods import read_pod
+from tidewheel.engine.attempts.results import POD_DELETED
 from tidewheel.engine.model.attempt import Attempt, Submission
 from tidewheel.engine.model.objects import Instance
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
-from tidewheel.engine.model.workloads import BatchJob
+from tidewheel.engine.model.workloads import BatchJob, Doubt
 from tidewheel.ports.requests import Key
 
 _REQUIRED_LABELS = (labels.ACTIVE, labels.INSTANCE, labels.INSTANCE_UID, labels.NODE)
@@ -26,11 +27,15 @@ def is_active(body: Json) -> bool:
 def on_batch_job(state: State, key: Key, body: Json) -> None:
     attempt = _attempt_for(state, key, body)
     attempt.batch = BatchJob.of(body)
+    if attempt.batch.suspended:
+        attempt.forget_refusal()
     attempt.start_annotation = body["metadata"].get("annotations", {}).get(labels.START)
 
 
 def on_pod(state: State, key: Key, body: Json) -> None:
     attempt = state.pods.get(key) or _attempt_for(state, (key[0], body["metadata"]["labels"][labels.BATCH_JOB]), body)
+    if key[1] not in attempt.pods:
+        attempt.forget_refusal()
     attempt.pods[key[1]] = read_pod(body, attempt.pods.get(key[1]))
     state.pods[key] = attempt
     state.requeue(Stage.ATTEMPT, attempt)
@@ -53,7 +58,9 @@ def on_batch_job_gone(state: State, key: Key) -> None:
 def on_pod_gone(state: State, key: Key) -> None:
     attempt = state.pods.pop(key)
     pod = attempt.pods.pop(key[1])
-    attempt.result = attempt.result or pod.result or POD_DELETED
+    # If it was not preempted after all, its batch Job ends, and the attempt is then found to be lost.
+    if not (pod.is_preempted or pod.doubt is Doubt.PREEMPTED):
+        attempt.result = attempt.result or pod.result or pod.early_result or POD_DELETED
     _after_deletion(state, attempt)
 
 
@@ -77,7 +84,7 @@ def add_attempt(state: State, instance: Instance, run: int, node: str, number: i
 
 def stop_attempt(state: State, attempt: Attempt) -> None:
     if not attempt.stop_requested:
-        attempt.stop_requested = True
+        attempt.request_stop(state.now)
         state.requeue(Stage.ATTEMPT, attempt)
 
 
@@ -118,7 +125,7 @@ def _attempt_for(state: State, key: Key, body: Json) -> Attempt:
     attempt.job_name = found.get(labels.JOB)
     attempt.parameters_digest = found.get(labels.PARAMETERS_DIGEST)
     if not attempt.was_submitted:
-        attempt.refusal = attempt.refused_at = None
+        attempt.forget_refusal()
     attempt.settle_submission(Submission.SEEN)
     state.requeue(Stage.ATTEMPT, attempt)
     return attempt

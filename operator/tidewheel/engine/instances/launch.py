@@ -12,6 +12,7 @@ from tidewheel.engine.model.definition import Definition, Step
 from tidewheel.engine.model.messages import event_variables
 from tidewheel.engine.model.objects import Instance
 from tidewheel.engine.model.state import State
+from tidewheel.periods.expressions import ExpressionError
 from tidewheel.ports.requests import INSTANCES, encode, owner_reference
 
 # What a run decides as it starts. Its first batch Jobs carry these in an annotation until the status has them.
@@ -26,6 +27,7 @@ START_FIELDS = (
     "steering",
     "upstreams",
 )
+_VARIABLE_BYTES = 128 * 1024
 _DATE_VARIABLES = {
     "planTime": "TIDEWHEEL_PLAN_TIME",
     "previousPlanTime": "TIDEWHEEL_PREVIOUS_PLAN_TIME",
@@ -46,6 +48,7 @@ def when_holds(instance: Instance, definition: Definition, step: Step, nodes: di
 def launch_attempt(state: State, instance: Instance, definition: Definition, step: Step, number: int) -> Attempt:
     run, scope = instance.status["run"], started_scope(instance, definition, instance.status["nodes"])
     parameters = render_parameters(scope, step.parameters, literal_parameters(instance))
+    _check_sizes(parameters)
     environment = {
         "TIDEWHEEL_JOB": instance.job.name,
         "TIDEWHEEL_INSTANCE": instance.name,
@@ -60,6 +63,17 @@ def launch_attempt(state: State, instance: Instance, definition: Definition, ste
     attempt.parameters_digest = parameters_digest(parameters)
     attempt.submit(lambda: batch_job(step, _metadata(instance, attempt), environment))
     return attempt
+
+
+def _check_sizes(parameters: dict[str, str]) -> None:
+    for name, value in parameters.items():
+        # The kernel counts the name, the = and a closing NUL too.
+        size, room = len(value.encode()), _VARIABLE_BYTES - len(name) - 2
+        if size > room:
+            raise ExpressionError(
+                f"parameter {name} is {size:,} bytes, and Linux starts no program with more than {room:,} in it; "
+                "pass a reference to the data instead"
+            )
 
 
 def parameters_digest(values: dict[str, str]) -> str:

@@ -13,6 +13,7 @@ from tidewheel.engine.model.task_group import TaskGroup
 from tidewheel.engine.model.workloads import AttemptResult
 
 _FAILURES_KEPT = 3
+_TIME_LIMITS = frozenset({Reason.TIMEOUT, Reason.START_TIMEOUT, Reason.RUN_TIMEOUT})
 
 
 def starting_node(before: NodeStatus, attempt: Attempt, time: str) -> NodeStatus:
@@ -49,15 +50,37 @@ def ended_node(node: NodeStatus, now: float, phase: NodePhase, reason: str, mess
     return ended
 
 
+def stopping_node(node: NodeStatus, result: AttemptResult) -> NodeStatus:
+    """It holds the attempt's result, since the pod cannot tell that any more once it has been stopped."""
+    cause = result.failure or Cause(Reason.WORK_DONE, "its work has succeeded; stopping the injected containers")
+    stopping: NodeStatus = {**node, "stopping": True, "reason": cause.reason, "message": cause.message}
+    if result.container:
+        stopping["container"] = result.container
+    return with_outputs(stopping, result.outputs) if result.outputs else stopping
+
+
+def final_result(node: NodeStatus, attempt: Attempt) -> AttemptResult | None:
+    """What a stopping node holds comes first, unless the work succeeded before the stop reached it."""
+    result = attempt.result or attempt.early_result
+    if not node.get("stopping") or (result and result.failure is None and node["reason"] in _TIME_LIMITS):
+        return result
+    if node["reason"] == Reason.WORK_DONE:
+        return AttemptResult(None, node.get("outputs", {}))
+    return AttemptResult(Cause(node["reason"], node["message"]), container=node.get("container"))
+
+
 def succeeded_node(node: NodeStatus, result: AttemptResult, now: float) -> NodeStatus:
     ended = ended_node(node, now, NodePhase.SUCCEEDED, Reason.COMPLETED)
     return with_outputs(ended, result.outputs) if result.outputs else ended
 
 
-def failed_node(node: NodeStatus, retry: Retry, cause: Cause, now: float) -> NodeStatus:
+def failed_node(node: NodeStatus, retry: Retry, cause: Cause, container: str | None, now: float) -> NodeStatus:
     """Retrying, if it has a retry left."""
     ended = ended_node(node, now, NodePhase.FAILED, *cause)
-    if node["attempt"] <= retry.limit and (cause.reason != Reason.TIMEOUT or retry.on_timeout):
+    if container:
+        ended["container"] = container
+    may_retry = retry.on_timeout if cause.reason == Reason.TIMEOUT else cause.reason != Reason.RUN_TIMEOUT
+    if node["attempt"] <= retry.limit and may_retry:
         failure: Failure = {"attempt": node["attempt"], "reason": cause.reason, "message": one_line(cause.message, 200)}
         pause = parse_duration(retry.interval)
         ended["phase"] = NodePhase.RETRYING

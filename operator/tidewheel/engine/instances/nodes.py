@@ -10,28 +10,36 @@ from tidewheel.engine.instances.launch import launch_attempt, when_holds
 from tidewheel.engine.instances.node_status import (
     ended_node,
     failed_node,
+    final_result,
     queued_node,
     starting_node,
+    stopping_node,
     succeeded_node,
     with_task_group,
 )
 from tidewheel.engine.instances.steering import nodes_to_skip
+from tidewheel.engine.instances.stuck import trouble_of_pod
+from tidewheel.engine.instances.time_limits import check_attempt_limits
 from tidewheel.engine.model.active_run import ActiveRun
 from tidewheel.engine.model.attempt import Attempt
 from tidewheel.engine.model.definition import Definition, Step
 from tidewheel.engine.model.objects import Instance
 from tidewheel.engine.model.state import State
+from tidewheel.engine.model.workloads import AttemptResult
 from tidewheel.periods.expressions import ExpressionError
 from tidewheel.ports.requests import encode
 
 _LARGEST_STATUS = 2**20  # etcd stores no object over 1.5 MiB
+_TOO_LARGE = Cause(Reason.INVALID_OUTPUTS, "the run's outputs exceed 1 MiB; write less")
 
 
 def failure_policy(step: Step, node: NodeStatus) -> str:
-    return "Fail" if node.get("reason") == Reason.EXPRESSION_ERROR else step.on_failure
+    return "Fail" if node.get("reason") in (Reason.EXPRESSION_ERROR, Reason.RUN_TIMEOUT) else step.on_failure
 
 
-def reconcile_nodes(state: State, instance: Instance, active: ActiveRun, definition: Definition) -> None:
+def reconcile_nodes(
+    state: State, instance: Instance, active: ActiveRun, definition: Definition, run_timeout: Cause | None
+) -> None:
     nodes = active.status.setdefault("nodes", {})
     to_skip = nodes_to_skip(instance, active.status)
     adopt_attempts(active)
@@ -39,7 +47,7 @@ def reconcile_nodes(state: State, instance: Instance, active: ActiveRun, definit
     for name, node in list(nodes.items()):
         step = definition.steps[name]
         if node["phase"] in UNDER_WAY:
-            node = nodes[name] = _follow_attempt(state, instance, active, step, node)
+            node = nodes[name] = _follow_attempt(state, instance, active, step, node, run_timeout)
         policy = failure_policy(step, node) if node["phase"] == NodePhase.FAILED else None
         if policy == "Pause" and (name in to_skip or name in instance.spec.skip_nodes):
             nodes[name] = _skipped_by_steering(node, state.now)
@@ -52,7 +60,9 @@ def reconcile_nodes(state: State, instance: Instance, active: ActiveRun, definit
         if node.get("phase") in NODE_ENDED or node.get("phase") in UNDER_WAY:
             continue
         if all(name in nodes and nodes[name]["phase"] in NODE_ENDED for name in step.after):
-            node = nodes[step.name] = _begin_node(state, instance, definition, step, node, step.name in to_skip)
+            node = nodes[step.name] = _begin_node(
+                state, instance, definition, step, node, step.name in to_skip, run_timeout
+            )
             halted = node["phase"] == NodePhase.FAILED
 
 
@@ -79,7 +89,13 @@ def current_attempt(state: State, instance: Instance, active: ActiveRun, name: s
 
 
 def _begin_node(
-    state: State, instance: Instance, definition: Definition, step: Step, node: NodeStatus, skip: bool
+    state: State,
+    instance: Instance,
+    definition: Definition,
+    step: Step,
+    node: NodeStatus,
+    skip: bool,
+    run_timeout: Cause | None,
 ) -> NodeStatus:
     """For a node whose earlier nodes have all ended."""
     nodes, now = instance.status["nodes"], state.now
@@ -102,6 +118,8 @@ def _begin_node(
             return ended_node(node, now, NodePhase.SUCCEEDED, Reason.DRY_RUN)
         if step.mode == "Skip":
             return ended_node(node, now, NodePhase.SKIPPED, Reason.MODE)
+        if run_timeout:
+            return node or queued_node(node, Cause(run_timeout.reason, "not started"))
         group = state.group((instance.key[0], step.task_group)) if step.task_group else None
         if group and (cause := check_task_group(instance, step, group)):
             return with_task_group(queued_node(node, cause), group)
@@ -121,17 +139,17 @@ def _skipped_by_steering(node: NodeStatus, now: float) -> NodeStatus:
     return ended_node(node, now, NodePhase.SKIPPED, Reason.SKIP_NODES, "passed over by skipNodes")
 
 
-def _follow_attempt(state: State, instance: Instance, active: ActiveRun, step: Step, node: NodeStatus) -> NodeStatus:
+def _follow_attempt(
+    state: State, instance: Instance, active: ActiveRun, step: Step, node: NodeStatus, run_timeout: Cause | None
+) -> NodeStatus:
     attempt, now = current_attempt(state, instance, active, step.name, node), state.now
     if attempt is None:
         return {"phase": NodePhase.QUEUED, "attempt": node["attempt"] - 1, "failures": node.get("failures", [])}
-    if (result := attempt.result) and attempt.has_stopped:
+    if attempt.has_stopped and (result := final_result(node, attempt)):
         if result.failure:
-            cause = Cause(node["reason"], node["message"]) if node.get("stopping") else result.failure
-            return failed_node(node, step.retry, cause, now)
-        if result.outputs and len(encode([active.status, result.outputs])) > _LARGEST_STATUS:
-            message = "the run's outputs exceed 1 MiB; write less"
-            return ended_node(node, now, NodePhase.FAILED, Reason.INVALID_OUTPUTS, message)
+            return failed_node(node, step.retry, result.failure, result.container, now)
+        if "outputs" not in node and _is_too_large(active, result):
+            return ended_node(node, now, NodePhase.FAILED, *_TOO_LARGE)
         return succeeded_node(node, result, now)
     if node.get("stopping"):
         # The cause is stored first. Otherwise, after a crash, the stopped pod would pass for an ordinary failure.
@@ -143,27 +161,14 @@ def _follow_attempt(state: State, instance: Instance, active: ActiveRun, step: S
     node = with_task_group(node, attempt.group)  # the status of an earlier version lacks it
     node.pop("reason", None)
     node.pop("message", None)
-    timeout = _check_time_limits(instance, step, attempt, now)
-    if shown := timeout or attempt.obstacle:
+    if result := attempt.early_result:
+        return stopping_node(node, AttemptResult(_TOO_LARGE) if _is_too_large(active, result) else result)
+    if timeout := check_attempt_limits(instance, step, attempt, run_timeout, now):
+        return stopping_node(node, AttemptResult(timeout))
+    if shown := trouble_of_pod(attempt) or attempt.obstacle:
         node["reason"], node["message"] = shown
-    if timeout:
-        node["stopping"] = True
     return node
 
 
-def _check_time_limits(instance: Instance, step: Step, attempt: Attempt, now: float) -> Cause | None:
-    obstacle = attempt.obstacle
-    stuck = f"could not start in {step.start_timeout}s" + (
-        f": {obstacle.reason}: {obstacle.message}" if obstacle else ""
-    )
-    limits = (
-        (attempt.started_at, step.timeout, Cause(Reason.TIMEOUT, f"ran past its timeout of {step.timeout}s")),
-        (attempt.stuck_since, step.start_timeout, Cause(Reason.START_TIMEOUT, stuck)),
-    )
-    for since, limit, cause in limits:
-        if since is not None and limit:
-            due = since + limit + 1  # the pod's timestamps drop the fraction of a second
-            if due <= now:
-                return cause
-            instance.wake_at(due)
-    return None
+def _is_too_large(active: ActiveRun, result: AttemptResult) -> bool:
+    return bool(result.outputs) and len(encode([active.status, result.outputs])) > _LARGEST_STATUS

@@ -23,6 +23,7 @@ from tidewheel.engine.instances.slow_creations import follow_slow_creations
 from tidewheel.engine.instances.start import reconcile_pending, recover_start
 from tidewheel.engine.instances.status import set_phase
 from tidewheel.engine.instances.steering import begin_next_run_if_requested, check_confirmation
+from tidewheel.engine.instances.stuck import note_stuck
 from tidewheel.engine.instances.withdraw import withdraw_if_unwanted
 from tidewheel.engine.jobs.retention import is_on_record
 from tidewheel.engine.model.active_run import ActiveRun
@@ -81,6 +82,7 @@ def _decide(state: State, instance: Instance, active: ActiveRun) -> None:
         _reconcile_finished(instance, active, state.now)
     elif verdict := _next_phase(state, instance, active):
         set_phase(instance, active, verdict, state.now)
+        note_stuck(state, instance, active)
 
 
 def _next_phase(state: State, instance: Instance, active: ActiveRun) -> Verdict | None:

@@ -1,11 +1,12 @@
 """A started run as a whole: its phase and message, from those of its nodes, and stopping it."""
 
-from tidewheel.api.instance import NODE_ENDED, UNDER_WAY, NodePhase, Phase
+from tidewheel.api.instance import FINISHED, NODE_ENDED, UNDER_WAY, NodePhase, Phase
 from tidewheel.api.reasons import Reason
 from tidewheel.api.status import NodeStatus
 from tidewheel.engine.attempts.tracking import stop_attempt
-from tidewheel.engine.instances.node_status import ended_node, succeeded_node
+from tidewheel.engine.instances.node_status import ended_node, final_result, succeeded_node
 from tidewheel.engine.instances.nodes import adopt_attempts, current_attempt, failure_policy, reconcile_nodes
+from tidewheel.engine.instances.time_limits import check_run_timeout
 from tidewheel.engine.model.active_run import ActiveRun
 from tidewheel.engine.model.definition import Definition
 from tidewheel.engine.model.objects import Instance
@@ -14,8 +15,20 @@ from tidewheel.engine.model.verdict import Verdict, object_blocker
 
 
 def reconcile_running(state: State, instance: Instance, active: ActiveRun, definition: Definition) -> Verdict:
-    reconcile_nodes(state, instance, active, definition)
+    run_timeout = check_run_timeout(instance, definition, state.now)
+    reconcile_nodes(state, instance, active, definition, run_timeout)
     nodes = active.status["nodes"]
+    verdict = _verdict(instance, definition, nodes)
+    # Each attempt is failed by the limit itself. What is left waits for a retry, a slot or a person.
+    if run_timeout and verdict.phase not in FINISHED and not any(node["phase"] in UNDER_WAY for node in nodes.values()):
+        waits = "it was paused" if verdict.phase == Phase.PAUSED else verdict.message
+        verdict = Verdict(Phase.FAILED, run_timeout.reason, f"{run_timeout.message}: {waits}")
+    if verdict.phase == Phase.FAILED:
+        _cancel_unended(nodes, state.now)
+    return verdict
+
+
+def _verdict(instance: Instance, definition: Definition, nodes: dict[str, NodeStatus]) -> Verdict:
     # The API server sorts the nodes by name, and a restart must not change which failure is told as the cause.
     in_order = sorted(
         nodes.items(), key=lambda item: (item[1].get("finishedAt", ""), definition.steps[item[0]].position)
@@ -37,7 +50,6 @@ def reconcile_running(state: State, instance: Instance, active: ActiveRun, defin
         message = f"{_describe_failures(definition, nodes, halting)}; patch rerun, skipNodes or cancel"
         return Verdict(Phase.PAUSED, nodes[halting[0]]["reason"], message)
     if fatal := [name for name, policy in failed.items() if policy != "Ignore"]:
-        _cancel_unended(nodes, state.now)
         return Verdict(Phase.FAILED, nodes[fatal[0]]["reason"], _describe_failures(definition, nodes, fatal))
     if left_out := [name for name, node in nodes.items() if node.get("reason") == Reason.MODE]:
         return Verdict(Phase.SKIPPED, Reason.SKIPPED, f"skipped, by the mode of node {_first_few(left_out)}")
@@ -53,8 +65,8 @@ def stop_run(state: State, instance: Instance, active: ActiveRun, ending: Verdic
     nodes = active.status.get("nodes", {})
     for name, node in nodes.items():
         attempt = current_attempt(state, instance, active, name, node) if node["phase"] in UNDER_WAY else None
-        if attempt and attempt.result and attempt.result.failure is None:
-            nodes[name] = succeeded_node(node, attempt.result, state.now)
+        if attempt and (result := final_result(node, attempt)) and result.failure is None:
+            nodes[name] = succeeded_node(node, result, state.now)
     running = [attempt for attempt in active.attempts.values() if not attempt.has_stopped]
     for attempt in running:
         stop_attempt(state, attempt)

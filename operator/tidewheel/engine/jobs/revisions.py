@@ -4,6 +4,7 @@ from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.api.reasons import Cause, Reason
 from tidewheel.engine.attempts.manifest import batch_job
+from tidewheel.engine.jobs.pod_security import pod_of, pod_security_violation, warns_of_pod_security
 from tidewheel.engine.jobs.revision_objects import revision_creation, used_revisions
 from tidewheel.engine.model.compiled_job import pinned_part
 from tidewheel.engine.model.definition import Definition, Step
@@ -12,6 +13,7 @@ from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
 from tidewheel.ports.requests import (
     BATCH_JOBS,
+    PODS,
     REFUSALS,
     REVISIONS,
     Priority,
@@ -34,6 +36,7 @@ def pin_revision(state: State, job: Job) -> None:
     desired = labels.hashed_name(job.name, "", f"{job.uid}/{as_stored(pinned_part(job.compiled.spec)).decode()}")
     if desired != revisions.desired:
         revisions.desired, revisions.templates_checked, revisions.refusal = desired, 0, None
+        revisions.pod_to_check = None
     if revisions.current != desired:
         # Each version has its own key, so that a mended template does not wait out the backoff of the last.
         state.queue_write((job, desired), Priority.STATUS, lambda: _next_request(state, job, desired))
@@ -61,12 +64,17 @@ def _next_request(state: State, job: Job, desired: str) -> Request | None:
         return None
     steps = _distinct_steps(compiled.definition)
     step = steps[revisions.templates_checked] if revisions.templates_checked < len(steps) else None
+    checks_pod = revisions.pod_to_check == revisions.templates_checked
 
     def on_response(response: Response) -> None:
         if job.revisions is not revisions or revisions.desired != desired:
             return
         # A quota that is used up for now says nothing about the template.
-        if response.ok or response.code == 409 or (step and response.exceeds_quota):
+        passes = response.ok or response.code == 409 or (step and response.exceeds_quota)
+        if step and passes and not checks_pod and warns_of_pod_security(response):
+            revisions.pod_to_check = revisions.templates_checked
+            pin_revision(state, job)
+        elif passes or (checks_pod and response.refused and not pod_security_violation(response)):
             revisions.templates_checked, revisions.refusal = revisions.templates_checked + 1, None
             if step is None:
                 earlier = {*revisions.earlier, revisions.current or desired} - {desired}
@@ -81,7 +89,8 @@ def _next_request(state: State, job: Job, desired: str) -> Request | None:
     if step:
         name = labels.hashed_name(job.name.replace(".", "-"), "check", desired)
         metadata: Json = {"namespace": job.key[0], "name": name, "labels": {labels.JOB: job.name}}
-        request = creation(BATCH_JOBS, batch_job(step, metadata, {}), on_response)
+        batch = batch_job(step, metadata, {})
+        request = creation(PODS, pod_of(batch), on_response) if checks_pod else creation(BATCH_JOBS, batch, on_response)
         request.query = {"dryRun": "All", "fieldValidation": "Strict"}
     else:
         request = revision_creation(job, desired, meta.generation, as_stored(pinned_part(compiled.spec)), on_response)
@@ -93,7 +102,8 @@ def _refusal(job: Job, step: Step | None, response: Response) -> Cause:
     if step is None:
         return Cause(Reason.REVISION_REFUSED, f"its ControllerRevision was refused: {response.message}")
     where = f"nodes[{step.name}]: " if job.spec and job.spec.nodes else ""
-    message = f"{where}the API server refuses its pod: {response.without_subject}; correct container or template"
+    why = pod_security_violation(response) or response.without_subject
+    message = f"{where}the API server refuses its pod: {why}; correct container or template"
     return Cause(Reason.INVALID_TEMPLATE, message)
 
 

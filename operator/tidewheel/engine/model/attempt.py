@@ -43,7 +43,8 @@ class Attempt:
 
     submission: Submission = Submission.UNSEEN
     manifest: Callable[[], Json] | None = None  # makes the batch Job, while that is to be created
-    stop_requested: bool = False
+    stop_requested_at: float | None = None
+    stop_patch_refused: bool = False
     result: AttemptResult | None = None
 
     # Set by creation.py.
@@ -78,25 +79,51 @@ class Attempt:
         return self.result is not None and all(pod.result for pod in self.pods.values())
 
     @property
+    def stop_requested(self) -> bool:
+        return self.stop_requested_at is not None
+
+    @property
+    def live_pod(self) -> Pod | None:
+        return next((pod for pod in self.pods.values() if not pod.result), None)
+
+    @property
+    def early_result(self) -> AttemptResult | None:
+        """How its work ended, while its pod is yet to be stopped."""
+        pod = self.live_pod
+        return pod.early_result if pod and not pod.doubt else None
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """A pod has a result that a read is yet to settle."""
+        return any(pod.doubt for pod in self.pods.values())
+
+    @property
     def started_at(self) -> int | None:
-        return next((pod.started_at for pod in self.pods.values() if pod.started_at), None)
+        return pod.started_at if (pod := self.live_pod) else None
 
     @property
     def obstacle(self) -> Cause | None:
         """Why it is not running yet, if time alone will not start it."""
-        for pod in self.pods.values():
-            if pod.obstacle:
-                return pod.obstacle
+        pod = self.live_pod
+        if pod and pod.obstacle:
+            return pod.obstacle
         if self.batch and self.batch.suspended:
             return Cause(Reason.SUSPENDED, "its batch Job is suspended, waiting for admission")
-        return self.refusal if self.started_at is None else None
+        return self.refusal if pod is None or pod.starting_since else None
 
     @property
     def stuck_since(self) -> float | None:
         """From when `startTimeout` counts. Waiting for capacity, or for the Job controller, does not count."""
-        for pod in self.pods.values():
-            return pod.scheduled_at if pod.obstacle or pod.started_at is None else None
-        return None if self.batch and self.batch.suspended else self.refused_at
+        if self.batch and self.batch.suspended:
+            return None
+        return pod.starting_since if (pod := self.live_pod) else self.refused_at
+
+    def request_stop(self, now: float) -> None:
+        if self.stop_requested_at is None:
+            self.stop_requested_at = now
+
+    def forget_refusal(self) -> None:
+        self.refusal, self.refused_at, self.next_event_check = None, None, 0
 
     def submit(self, manifest: Callable[[], Json]) -> None:
         self.submission, self.manifest = Submission.UNSENT, manifest

@@ -17,7 +17,8 @@ from tidewheel.periods.expressions import Condition, ExpressionError, Template
 
 Compiled = TypeVar("Compiled", Condition, Template)
 
-PINNED_FIELDS = frozenset({*Work.model_fields, "nodes", "time_zone"})
+PINNED_FIELDS = frozenset({*Work.model_fields, "nodes", "time_zone", "run_timeout"})
+DEFAULT_START_TIMEOUT = 900
 _ONLY_NODE = Node.model_validate({"name": "main"})
 _NO_RETRY = Retry.model_validate({"limit": 0})
 _PARAMETER_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]{0,127}")
@@ -50,6 +51,7 @@ class Step:
 class Definition:
     steps: dict[str, Step]  # each after those that it follows
     zone: ZoneInfo
+    run_timeout: int | None
 
     @property
     def parameter_names(self) -> set[str]:
@@ -67,9 +69,8 @@ def define(spec: JobSpec) -> Definition:
             if name not in nodes:
                 raise Invalid(Reason.INVALID_NODES, f"nodes[{node.name}].after: there is no node named {name}")
     order = _in_order({name: node.after for name, node in nodes.items()}, "nodes", Reason.INVALID_NODES)
-    return Definition(
-        {name: _step(spec, nodes[name], position) for position, name in enumerate(order)}, zone(spec.time_zone)
-    )
+    steps = {name: _step(spec, nodes[name], position) for position, name in enumerate(order)}
+    return Definition(steps, zone(spec.time_zone), _limit(spec.run_timeout))
 
 
 def compile_expression(kind: type[Compiled], source: str, field: str) -> Compiled:
@@ -107,7 +108,7 @@ def _in_order(graph: dict[str, Any], field: str, reason: str) -> list[str]:
 
 def _step(job: JobSpec, node: Node, position: int) -> Step:
     where = f"nodes[{node.name}]." if job.nodes else ""
-    timeout = node.timeout or job.timeout
+    start_timeout = node.start_timeout or job.start_timeout
     return Step(
         name=node.name,
         position=position,
@@ -116,12 +117,16 @@ def _step(job: JobSpec, node: Node, position: int) -> Step:
         mode=node.mode,
         template=_template(job, node, where),
         parameters=compile_parameters({**job.parameters, **node.parameters}, f"{where}parameters"),
-        timeout=(parse_duration(timeout) or None) if timeout else None,
-        start_timeout=parse_duration(node.start_timeout or job.start_timeout or "15m"),
+        timeout=_limit(node.timeout or job.timeout),
+        start_timeout=parse_duration(start_timeout) if start_timeout else DEFAULT_START_TIMEOUT,
         retry=node.retry or job.retry or _NO_RETRY,
         on_failure=node.on_failure or job.on_failure or "Fail",
         task_group=node.task_group or job.task_group,
     )
+
+
+def _limit(duration: str | None) -> int | None:
+    return (parse_duration(duration) or None) if duration else None
 
 
 def _template(job: JobSpec, node: Node, where: str) -> Json:
@@ -133,6 +138,7 @@ def _template(job: JobSpec, node: Node, where: str) -> Json:
             raise Invalid(
                 Reason.INVALID_TEMPLATE, f"{where}template.metadata.labels: {label} is reserved; use another label"
             )
+    _part(metadata, "annotations", dict, f"{where}template.metadata")
     _part(metadata, "finalizers", list, f"{where}template.metadata")
     first, *others = _objects(pod, "containers", f"{where}template.spec") or [{}]
     for container in (first, *others, *_objects(pod, "initContainers", f"{where}template.spec")):

@@ -26,5 +26,6 @@ class Revisions:
     stored: str | None = None  # `current`, as the stored status has it
     earlier: list[str] = field(default_factory=list)
     templates_checked: int = 0
+    pod_to_check: int | None = None  # the template whose dry run warned of Pod Security
     refusal: Cause | None = None
     deleted: dict[str, RevisionObject] = field(default_factory=dict)  # those that a run may still need
