@@ -27,7 +27,8 @@ SMOKE_TESTS := $(addprefix tests/cluster/, test_first_job.py test_manual_command
 MAIN_TESTS := $(addprefix tests/cluster/, test_first_job.py test_manual_commands.py test_examples.py test_schedules.py \
 	test_calendars.py test_dependencies.py test_month_close.py test_steering.py test_task_group_limit.py \
 	test_node_graph.py test_retries_and_timeouts.py test_eviction.py test_backfill.py test_history_deletion.py \
-	oncall/test_status_and_why.py oncall/test_steering_verbs.py production/test_conditions.py production/test_chart.py)
+	oncall/test_status_and_why.py oncall/test_steering_verbs.py oncall/test_no_silence.py production/test_check.py \
+	production/test_conditions.py production/test_chart.py)
 
 test: $(if $(K8S),,test-unit) test-cluster ## Run every test, setting up all that they need; K8S=1.30 runs the main ones on 1.30
 

@@ -660,3 +660,4 @@ spec:
     - jsonPath: .status.phase
     - jsonPath: .spec.job
     - jsonPath: .status.internalError
+    - jsonPath: .spec.rerun

@@ -1,4 +1,4 @@
-"""Who set a spec field, and when, as far as an object's metadata tells."""
+"""Who set a spec field, and when a field or the status was set, as far as an object's metadata tells."""
 
 import orjson
 
@@ -12,6 +12,13 @@ def set_at(body: Json, field: str) -> int | None:
     """No earlier than when this field got its value."""
     times = [parse_time(entry["time"]) for entry in _managers(body["metadata"], field) if "time" in entry]
     return min(times, default=None)
+
+
+def status_written_at(body: Json) -> int | None:
+    entries = body["metadata"].get("managedFields", ())
+    return max(
+        (parse_time(each["time"]) for each in entries if each.get("subresource") and "time" in each), default=None
+    )
 
 
 def _managers(metadata: Json, field: str) -> list[Json]:

@@ -15,7 +15,7 @@ VERBS = {
     "plan": "List a Job's periods and what each waits for.",
     "graph": "Show the dependencies between Jobs.",
     "simulate": "Play manifests through the scheduler on a virtual clock.",
-    "status": "Show what is late, failed, blocked or awaiting confirmation.",
+    "status": "Show what is stuck, late, failed, blocked or awaiting confirmation.",
     "why": "Follow an instance's blockers to their root.",
     "history": "List a Job's last runs, and who steered them.",
     "run": "Start a Job once.",
@@ -33,6 +33,7 @@ VERBS = {
     "convert": "Turn CronJob manifests into Jobs.",
     "calendar": "Make a SchedulingCalendar from a holiday list.",
     "release": "Take Tidewheel's finalizers off, after an uninstall.",
+    "check": "Check that Jobs can run in a namespace.",
     "crds": "Print the CustomResourceDefinitions.",
     "operator": "Run the operator.",
 }

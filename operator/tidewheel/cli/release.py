@@ -14,9 +14,9 @@ from tidewheel.api.values import one_line
 from tidewheel.cli.options import AllNamespaces, Context, Kubeconfig, check_namespace_selector
 from tidewheel.controller.election import Election
 from tidewheel.controller.finalizers import release
-from tidewheel.controller.lease import LEASES
 from tidewheel.controller.namespaces import list_namespaces
 from tidewheel.kube.client import Client, connect
+from tidewheel.ports.requests import LEASES
 
 _LONGEST_WAIT = 40  # a lease that nobody renews has lapsed well before
 

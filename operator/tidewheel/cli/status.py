@@ -12,8 +12,9 @@ def command(
     kubeconfig: options.Kubeconfig = None,
     output: options.Output = None,
 ) -> None:
-    """Show what needs a person: Jobs that are not ready, and instances that are failed, paused, awaiting confirmation,
-    blocked by one of those, or late. Pruned failures, and periods lost to a deletion or a restore, stay for seven days.
+    """Show what needs a person: objects that are not ready, and instances that are stuck, failed, paused, awaiting
+    confirmation, blocked by one of those, or late. Pruned failures, and periods lost to a deletion or a restore, stay
+    for seven days. It warns when no operator is acting, and of whatever it could not read.
 
     \b
     Examples:

@@ -6,6 +6,7 @@ from aiohttp import web
 from pydantic import BaseModel, Field
 
 from tidewheel.api.base import Json
+from tidewheel.console.warnings import Warnings
 from tidewheel.kube.client import ApiError
 from tidewheel.operations import logs
 from tidewheel.operations.attention import attention
@@ -16,6 +17,7 @@ from tidewheel.operations.views.grid import GridQuery, grid
 from tidewheel.operations.views.instance import instance
 from tidewheel.operations.views.month import MonthQuery, month
 from tidewheel.operations.views.queues import queues
+from tidewheel.operations.warnings import with_warnings
 from tidewheel.operations.watch_cache import WatchCache
 from tidewheel.ports.requests import INSTANCES, Key
 
@@ -38,14 +40,16 @@ def key_in(request: web.Request) -> Key:
 
 
 class Pages:
-    def __init__(self, cache: WatchCache, connection: Sequence[str]) -> None:
+    def __init__(self, cache: WatchCache, warnings: Warnings, connection: Sequence[str]) -> None:
+        self._warnings = warnings
         self._cache = cache
         self._namespace = cache.namespace
         self._connection = connection
 
     async def attention(self, request: web.Request) -> Json:
         query = _AttentionQuery.model_validate(dict(request.query))
-        found = await attention(self._cache, self._namespace, None, self._connection)
+        warnings, now = await self._warnings.current(), await self._cache.cluster.now()
+        found = with_warnings(await attention(self._cache, self._namespace, None, self._connection, now), warnings)
         items = [
             item
             for item in found["items"]

@@ -15,8 +15,10 @@ from tidewheel.api.reasons import Reason
 from tidewheel.console.actions import Actions
 from tidewheel.console.guard import add_headers, error_response, guard
 from tidewheel.console.pages import Pages
+from tidewheel.console.warnings import READ_EVERY, Warnings
 from tidewheel.kube.client import ApiError
 from tidewheel.operations.cluster import Cluster
+from tidewheel.operations.warnings import NO_OPERATOR
 from tidewheel.operations.watch_cache import WatchCache
 
 STATIC = Path(__file__).with_name("static")
@@ -49,11 +51,18 @@ async def serving(cluster: Cluster, namespace: str, port: int, connection: Seque
 
 
 def _routes(cache: WatchCache, user: str, connection: Sequence[str]) -> list[web.RouteDef]:
-    pages, actions, named = Pages(cache, connection), Actions(cache), "{namespace}/{name}"
+    warnings = Warnings(cache, connection)
+    pages, actions, named = Pages(cache, warnings, connection), Actions(cache), "{namespace}/{name}"
 
     async def changes(request: web.Request) -> Json:
-        await cache.change_since(_ChangesQuery.model_validate(dict(request.query)).since, _REFRESH_SECONDS)
+        since = _ChangesQuery.model_validate(dict(request.query)).since
+        for _ in range(_REFRESH_SECONDS // READ_EVERY):
+            await cache.change_since(since, READ_EVERY)
+            current = await warnings.current()
+            if cache.version != since:
+                break
         return {
+            "noOperator": [warning for warning in current if warning["reason"] == NO_OPERATOR],
             "version": cache.version,
             "outage": next(iter(cache.watch_errors.values()), None),
             "user": user,

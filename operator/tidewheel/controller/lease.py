@@ -10,9 +10,7 @@ from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.api.leases import holder_of
 from tidewheel.kube.client import Client
-from tidewheel.ports.requests import USUAL_TIMEOUT, Key, Request, Resource, Response, Verb, creation, encode
-
-LEASES = Resource("coordination.k8s.io/v1", "leases", "Lease")
+from tidewheel.ports.requests import LEASES, USUAL_TIMEOUT, Key, Request, Response, Verb, creation, encode
 
 DURATION = 16
 RENEW_EVERY = 2.0

@@ -1,11 +1,13 @@
 """The scheduler itself, as a pure state machine. Other packages use it only through the names below."""
 
+from tidewheel.engine.attempts.manifest import batch_job
 from tidewheel.engine.backfills.plan import plan_backfill, undeclared_parameters
 from tidewheel.engine.backfills.stale import stale_fields
 from tidewheel.engine.core.driver import Driver, Resync, Transport
 from tidewheel.engine.core.engine import Engine
 from tidewheel.engine.gates import all_gates, has_passed
 from tidewheel.engine.gates.steering import steering_mistake
+from tidewheel.engine.jobs.pod_security import pod_of
 from tidewheel.engine.jobs.readiness import problem_in_files
 from tidewheel.engine.lookups.survey import ENDINGS
 from tidewheel.engine.model.active_run import QueuePosition
@@ -49,6 +51,7 @@ __all__ = [
     "Transport",
     "UpstreamWait",
     "all_gates",
+    "batch_job",
     "define",
     "dependency_remarks",
     "has_passed",
@@ -60,6 +63,7 @@ __all__ = [
     "may_depend",
     "plan_backfill",
     "planned_periods",
+    "pod_of",
     "problem_in_files",
     "reachable",
     "stale_fields",

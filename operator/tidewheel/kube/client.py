@@ -67,6 +67,9 @@ class Client:
             raise ApiError(response)
         return response.body
 
+    async def get_path(self, path: str) -> Response:
+        return await self._call("GET", path, None, None, {"Accept": "application/json"}, 30)
+
     async def version_of(self, resource: Resource, namespace: str) -> str:
         """The version of the whole collection, from which a watch can begin."""
         listed = await self.must(Request(Verb.LIST, resource, (namespace, ""), query={"limit": "1"}))

@@ -1,4 +1,4 @@
-"""What needs a person: objects that are not ready, and periods that are failed, lost, late, blocked or unconfirmed."""
+"""What needs a person: objects that are not ready, and periods that are stuck, failed, lost, late or held."""
 
 import asyncio
 import time
@@ -13,7 +13,7 @@ from tidewheel.api.status import Condition, internal_error
 from tidewheel.api.values import parse_time
 from tidewheel.operations.blockers import Explainer
 from tidewheel.operations.chain import ChainLink, Explanation
-from tidewheel.operations.cluster import Cluster, ObjectReader
+from tidewheel.operations.cluster import Cluster, ObjectReader, list_if_readable
 from tidewheel.operations.label_selectors import instance_labels, job_labels
 from tidewheel.operations.object_fields import (
     OVERDUE,
@@ -24,13 +24,25 @@ from tidewheel.operations.object_fields import (
     not_ready,
     phase_of,
     plan_time_sort_key,
+    stuck_part,
 )
 from tidewheel.operations.snapshot import Snapshot
 from tidewheel.ports.requests import BACKFILLS, CALENDARS, INSTANCES, JOBS, TASK_GROUPS, Key, Resource
 
 # The most serious comes first.
-PROBLEMS = ("NotReady", "Failed", "Interrupted", "Unknown", "Missed", "Paused", "Unconfirmed", "Blocked", "Late")
-_RARE = ("Interrupted", "Unknown", "Missed")  # counted only when there are some
+PROBLEMS = (
+    "NotReady",
+    "Stuck",
+    "Failed",
+    "Interrupted",
+    "Unknown",
+    "Missed",
+    "Paused",
+    "Unconfirmed",
+    "Blocked",
+    "Late",
+)
+_RARE = ("Stuck", "Interrupted", "Unknown", "Missed")  # counted only when there are some
 _BY_PHASE = {Phase.FAILED: "Failed", Phase.PAUSED: "Paused", Phase.WAITING_CONFIRMATION: "Unconfirmed"}
 _NEEDS_NOTHING = (Phase.SUCCEEDED, Phase.SKIPPED)
 
@@ -59,12 +71,15 @@ async def read_unsucceeded(cluster: Cluster, namespace: str) -> Snapshot:
     return snapshot
 
 
-async def attention(reader: ObjectReader, namespace: str, selector: str | None, connection: Sequence[str]) -> Json:
-    matches, explainer = matcher(selector), Explainer(reader)
+async def attention(
+    reader: ObjectReader, namespace: str, selector: str | None, connection: Sequence[str], now: float | None = None
+) -> Json:
+    matches, explainer = matcher(selector), Explainer(reader, now)
     jobs = {key_of(job): job for job in await reader.list_objects(JOBS, namespace)}
     chosen = [job for job in jobs.values() if matches(job_labels(job))]
     items = [_not_ready_item(job, job, problem) for job in chosen if (problem := not_ready(job))]
     items += await _failing_backfills(reader, namespace, jobs, matches)
+    items += await _unready_groups_and_calendars(reader, namespace, matches)
     phases: Counter[str] = Counter()
     for instance in await reader.list_objects(INSTANCES, namespace):
         phase, job = phase_of(instance), jobs.get(job_key(instance))
@@ -136,9 +151,11 @@ async def _pruned_failures_that_block(
 
 
 def _problem(explanation: Explanation) -> str | None:
-    shown = explanation.chain[0].row
+    shown, instance = explanation.chain[0].row, explanation.chain[0].instance
     if shown["reason"] in KEEPS_FAILING:
         return "NotReady"
+    if instance and stuck_part(instance):
+        return "Stuck"
     if shown["phase"] == Phase.CANCELED:
         return (
             "Failed" if shown["reason"] == Reason.EXPIRED else None
@@ -165,18 +182,25 @@ async def _failing_backfills(
     reader: ObjectReader, namespace: str, jobs: dict[Key, Json], matches: Callable[[Labels], bool]
 ) -> list[Json]:
     """A selector takes a Backfill by its own labels over those of any of its Jobs, as it does an instance."""
-    try:
-        backfills = await reader.list_objects(BACKFILLS, namespace)
-    except Invalid:
-        return []  # a caller who may not list Backfills still gets the rest
     items = []
-    for backfill in backfills:
+    for backfill in await list_if_readable(reader, BACKFILLS, namespace):
         if error := internal_error(backfill["status"]):
             metadata, names = backfill["metadata"], backfill["spec"]["jobs"]
             its_jobs = [jobs.get((metadata["namespace"], name)) for name in names]
             if any(matches({**(job_labels(job) if job else {}), **metadata.get("labels", {})}) for job in its_jobs):
                 items.append({**_not_ready_item(backfill, its_jobs[0], error), "kind": "Backfill", "job": names[0]})
     return items
+
+
+async def _unready_groups_and_calendars(
+    reader: ObjectReader, namespace: str, matches: Callable[[Labels], bool]
+) -> list[Json]:
+    return [
+        {**_not_ready_item(body, None, problem), "kind": resource.kind, "job": ""}
+        for resource in (TASK_GROUPS, CALENDARS)
+        for body in await list_if_readable(reader, resource, namespace)
+        if (problem := not_ready(body)) and matches(body["metadata"].get("labels", {}))
+    ]
 
 
 def _not_ready_item(body: Json, job: Json | None, problem: Json | Condition) -> Json:

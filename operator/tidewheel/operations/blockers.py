@@ -25,6 +25,7 @@ from tidewheel.operations.object_fields import (
     only_shows_history,
     phase_of,
     plan_time_sort_key,
+    stuck_part,
 )
 from tidewheel.operations.remedies import Remedy
 from tidewheel.periods.intervals import Intervals
@@ -53,14 +54,15 @@ async def explain(reader: ObjectReader, key: Key) -> Explanation:
 class Explainer:
     """Caches each look-up, since many waiting instances have the same blockers."""
 
-    def __init__(self, reader: ObjectReader) -> None:
+    def __init__(self, reader: ObjectReader, now: float | None = None) -> None:
         self._reader = reader
+        self._now = now
         self._blockers: dict[Key, ChainLink | None] = {}
         self._slot_holders: dict[Key, ChainLink | None] = {}
         self._jobs: dict[Key, Job | None] = {}
 
     async def explain(self, instance: Json) -> Explanation:
-        chain, seen = [_instance_link(instance)], {key_of(instance)}
+        chain, seen = [_instance_link(instance, self._now)], {key_of(instance)}
         while (waiter := chain[-1].instance) and (link := await self._blocker(waiter)):
             if link.instance and link.key in seen:
                 break
@@ -110,7 +112,7 @@ class Explainer:
 
     async def _period(self, waiter: Json, blocker: Json, key: Key) -> ChainLink | None:
         if body := await self._reader.find(INSTANCES, key):
-            link = _instance_link(body)
+            link = _instance_link(body, self._now)
         else:
             from tidewheel.operations import periods
 
@@ -152,10 +154,12 @@ def _blocker_row(blocker: Json, phase: str, message: str) -> Json:
     return {**blocker, "phase": phase, "reason": "", "message": message}
 
 
-def _instance_link(body: Json) -> ChainLink:
-    shown, key = instance_row(body), key_of(body)
+def _instance_link(body: Json, now: float | None = None) -> ChainLink:
+    shown, key = instance_row(body, now), key_of(body)
     if internal_error(body["status"]):
         return ChainLink(shown, needs_a_person=True, instance=body)
+    if stuck := stuck_part(body):
+        return ChainLink(shown, True, _remedies_when_stuck(key, stuck), body)
     steps = _remedies(body, key, shown["phase"], shown["reason"])
     return ChainLink(shown, bool(steps) or shown["reason"] == OVERDUE, steps, body)
 
@@ -181,6 +185,14 @@ def _remedies(body: Json, key: Key, phase: str, reason: str) -> list[Remedy]:
     if reason == Reason.INVALID_STEERING and (field := body["status"].get("gate", {}).get("field")):
         return [remedies.patch("ji", key, {field: None}, f"Take back its {field}")]
     return []
+
+
+def _remedies_when_stuck(key: Key, stuck: Json) -> list[Remedy]:
+    pod = (key[0], stuck["pod"]) if stuck.get("pod") else None
+    look = [Remedy("Look at its pod", ("kubectl", "describe", "pod", pod[1]), pod)] if pod else []
+    if stuck["reason"] in (Reason.NODE_LOST, Reason.CANNOT_STOP):  # a cancel would only wait for the pod too
+        return [*look, *([remedies.delete_by_force(pod)] if pod else [])]
+    return [*look, remedies.verb(Action.CANCEL.value, key, "End it")]
 
 
 def _job_link(blocker: Json, job: Json | None) -> ChainLink | None:

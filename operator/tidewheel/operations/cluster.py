@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Protocol, TypeVar
 
 import aiohttp
@@ -16,6 +16,7 @@ from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import Reason
 from tidewheel.api.status import internal_error
 from tidewheel.kube.client import ApiError, Client, path_of
+from tidewheel.operations.object_fields import phase_of
 from tidewheel.ports.requests import (
     HISTORIES,
     INSTANCES,
@@ -33,6 +34,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _SELF_REVIEWS = Resource("authentication.k8s.io/v1", "selfsubjectreviews", "SelfSubjectReview")
+_ACCESS_REVIEWS = Resource("authorization.k8s.io/v1", "selfsubjectaccessreviews", "SelfSubjectAccessReview")
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 MAX_CONCURRENT = 16
 _MAX_NAMES_IN_SELECTOR = 100  # it goes into a URL
@@ -67,6 +69,13 @@ async def require(reader: ObjectReader, resource: Resource, key: Key) -> Json:
     return body
 
 
+async def list_if_readable(reader: ObjectReader, resource: Resource, namespace: str) -> list[Json]:
+    """For a report that gives the rest, and has a warning for each kind that it could not read."""
+    with suppress(Invalid):
+        return await reader.list_objects(resource, namespace)
+    return []
+
+
 async def map_concurrently(
     items: Iterable[Item], work: Callable[[Item], Awaitable[Result]], max_concurrent: int = MAX_CONCURRENT
 ) -> list[Result | Invalid]:
@@ -91,6 +100,7 @@ class Cluster:
         self.dry_run = dry_run
         self._write_query = {"fieldManager": "tidewheel-cli", **({"dryRun": "All"} if dry_run else {})}
         self._user: str | None = None
+        self._has_asked_the_time = False
 
     async def find(self, resource: Resource, key: Key) -> Json | None:
         response = await self.client.send(Request(Verb.GET, resource, (checked_name(key[0]), checked_name(key[1]))))
@@ -140,9 +150,10 @@ class Cluster:
         return [body for body in found if body["status"]["phase"] in phases]
 
     async def unsucceeded_instances(self, namespace: str) -> list[Json]:
-        """With the succeeded ones that the operator keeps failing on."""
-        found = await self._instances(namespace, [f"status.phase!={Phase.SUCCEEDED}"], ["status.internalError=true"])
-        return [body for body in found if body["status"]["phase"] != Phase.SUCCEEDED or internal_error(body["status"])]
+        """With the succeeded ones that the operator keeps failing on, or has yet to rerun."""
+        selectors = [f"status.phase!={Phase.SUCCEEDED}"], ["status.internalError=true"], ["spec.rerun=true"]
+        found = await self._instances(namespace, *selectors)
+        return [body for body in found if phase_of(body) != Phase.SUCCEEDED or internal_error(body["status"])]
 
     async def _instances(self, namespace: str, *selectors: list[str]) -> list[Json]:
         """Those that any of the selectors takes, and maybe more: Kubernetes 1.30 cannot select them by field."""
@@ -175,6 +186,26 @@ class Cluster:
             review = await self.client.must(creation(_SELF_REVIEWS, {"metadata": {"namespace": "", "name": ""}}))
             self._user = review["status"]["userInfo"]["username"]
         return self._user
+
+    async def may(self, verb: str, resource: Resource, namespace: str) -> bool:
+        group = resource.api_version.rpartition("/")[0]
+        asked = {"verb": verb, "group": group, "resource": resource.plural, "namespace": namespace}
+        review = {"metadata": {"namespace": "", "name": ""}, "spec": {"resourceAttributes": asked}}
+        return bool((await self.client.must(creation(_ACCESS_REVIEWS, review)))["status"]["allowed"])
+
+    async def document(self, path: str) -> Json:
+        """What the API server has at a path that names no object."""
+        response = await self.client.get_path(path)
+        if not response.ok:
+            raise ApiError(response)
+        return response.body
+
+    async def now(self) -> float:
+        """By the API server's clock, since a laptop's may be further off than a Lease lasts."""
+        if not self._has_asked_the_time:
+            await self.client.get_path("/version")  # any response sets the client's clock
+            self._has_asked_the_time = True
+        return self.client.clock.now()
 
     @asynccontextmanager
     async def stream(

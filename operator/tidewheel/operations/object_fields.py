@@ -3,7 +3,6 @@
 import time
 from contextlib import suppress
 
-from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.api.history import LISTED_FOR
 from tidewheel.api.instance import FINISHED, Phase
@@ -11,11 +10,11 @@ from tidewheel.api.reasons import Reason
 from tidewheel.api.status import internal_error
 from tidewheel.api.steering import current_run, effective_spec, is_next_run_requested
 from tidewheel.api.values import parse_time
+from tidewheel.operations.unanswered import SECONDS_TO_ANSWER, due_since
 from tidewheel.ports.requests import Key
 from tidewheel.ports.requests import key_of as key_of
 
 OVERDUE = "Overdue"
-_OVERDUE_AFTER = 120
 _FROM_HISTORY = (Reason.MISSED, Reason.UNKNOWN, Reason.RESTORED, Reason.REVIVED, Reason.JOB_DELETED)
 
 
@@ -39,6 +38,11 @@ def is_finished(instance: Json) -> bool:
     return phase_of(instance) in FINISHED
 
 
+def stuck_part(instance: Json) -> Json | None:
+    """What the status says of an attempt that does not start, end or stop as it should."""
+    return None if is_between_runs(instance) else instance["status"].get("stuck")
+
+
 def only_shows_history(instance: Json) -> bool:
     """It stands for a period that was missed, interrupted or restored, and only its Job's history knows which."""
     return phase_of(instance) in (Phase.SKIPPED, Phase.CANCELED) and instance["status"].get("reason") in _FROM_HISTORY
@@ -56,7 +60,7 @@ def not_ready(body: Json) -> Json | None:
     return next((each for each in conditions if (each["type"], each["status"]) == ("Ready", "False")), None)
 
 
-def instance_row(instance: Json) -> Json:
+def instance_row(instance: Json, now: float | None = None) -> Json:
     """What a listing shows of an instance."""
     metadata, spec, status = instance["metadata"], instance["spec"], instance["status"]
     rerun_requested = is_between_runs(instance)
@@ -74,21 +78,12 @@ def instance_row(instance: Json) -> Json:
     }
     if error := internal_error(status):
         return {**shown, "reason": error["reason"], "message": error["message"]}
-    if shown["phase"] == Phase.SCHEDULED and _is_overdue(instance):
+    if stuck := stuck_part(instance):
+        return {**shown, "reason": stuck["reason"], "message": stuck["message"]}
+    if shown["phase"] == Phase.SCHEDULED and due_since(instance) < (now or time.time()) - SECONDS_TO_ANSWER:
         message = "it is due, and the operator has not taken it up; check that the operator is running"
         return {**shown, "reason": OVERDUE, "message": message, "late": True}
     return shown
-
-
-def _is_overdue(instance: Json) -> bool:
-    metadata = instance["metadata"]
-    # The operator writes no status for its own instances while their due time is their plan time.
-    scheduled_time = instance["spec"].get("planTime") if labels.ORIGIN in metadata.get("labels", ()) else None
-    due = instance["status"].get("dueTime") or scheduled_time or metadata["creationTimestamp"]
-    return (
-        max(plan_time_sort_key({"planTime": due}), parse_time(metadata["creationTimestamp"]))
-        < time.time() - _OVERDUE_AFTER
-    )
 
 
 def plan_time_sort_key(shown: Json) -> int:

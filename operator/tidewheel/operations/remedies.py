@@ -69,3 +69,8 @@ def patch(short_name: str, key: Key, spec: Json, purpose: str) -> Remedy:
 
 def edit(short_name: str, key: Key, purpose: str) -> Remedy:
     return Remedy(purpose, ("kubectl", "edit", short_name, key[1]), key)
+
+
+def delete_by_force(pod: Key) -> Remedy:
+    purpose = "End the attempt, once you are sure that its pod no longer runs"
+    return Remedy(purpose, ("kubectl", "delete", "pod", pod[1], "--force"), pod)

@@ -7,6 +7,7 @@ from tidewheel.api.base import Invalid, Json
 from tidewheel.api.steering import current_run
 from tidewheel.operations.cluster import Cluster
 from tidewheel.operations.object_fields import job_key, key_of
+from tidewheel.operations.unanswered import has_unanswered_edit
 from tidewheel.ports.requests import HISTORIES, INSTANCES, Key, Resource
 
 
@@ -17,6 +18,7 @@ class Snapshot:
         self.cluster = cluster
         self.namespace = namespace
         self.list_errors: dict[Resource, Invalid] = {}  # why a kind could not be listed
+        self.watch_errors: dict[Resource, str] = {}  # why the objects of a kind may be out of date
         self._objects: dict[Resource, dict[Key, Json]] = {}
         self._by_job: dict[Resource, defaultdict[Key, dict[Key, Json]]] = {}
 
@@ -29,8 +31,8 @@ class Snapshot:
             self.put(resource, body)
 
     def put(self, resource: Resource, body: Json) -> None:
-        # managedFields is half of an object's size, and is needed only to tell which steering a later run ignores.
-        if resource is not INSTANCES or current_run(body) == 1:
+        # managedFields is half of an object's size, and tells only when an edit came and what a rerun ignores.
+        if not has_unanswered_edit(body) and (resource is not INSTANCES or current_run(body) == 1):
             body["metadata"].pop("managedFields", None)
         self.drop(resource, key := key_of(body))
         self._objects[resource][key] = body

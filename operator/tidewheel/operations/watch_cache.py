@@ -14,12 +14,13 @@ from tidewheel.operations.object_fields import key_of
 from tidewheel.operations.snapshot import Snapshot
 from tidewheel.ports.requests import OUR_RESOURCES, Resource
 
+_WATCH_SECONDS = 10  # a watch that the server does not end by then has gone silent
+
 
 class WatchCache(Snapshot):
     def __init__(self, cluster: Cluster, namespace: str) -> None:
         super().__init__(cluster, namespace and checked_name(namespace))
         self.version = 0
-        self.watch_errors: dict[Resource, str] = {}  # why the cached objects of a kind may be stale
         self._changed = asyncio.Event()
         self._listeners = {resource: _KindListener(self, resource) for resource in OUR_RESOURCES}
 
@@ -27,7 +28,9 @@ class WatchCache(Snapshot):
     async def watching(self) -> AsyncIterator[None]:
         async with asyncio.TaskGroup() as group:
             tasks = [
-                group.create_task(list_and_watch(self.cluster.client, resource, self.namespace, listener))
+                group.create_task(
+                    list_and_watch(self.cluster.client, resource, self.namespace, listener, seconds=_WATCH_SECONDS)
+                )
                 for resource, listener in self._listeners.items()
             ]
             yield

@@ -34,6 +34,7 @@ BATCH_JOBS = Resource("batch/v1", "jobs", "Job")
 PODS = Resource("v1", "pods", "Pod")
 EVENTS = Resource("v1", "events", "Event")
 REVISIONS = Resource("apps/v1", "controllerrevisions", "ControllerRevision")
+LEASES = Resource("coordination.k8s.io/v1", "leases", "Lease")
 
 OUR_RESOURCES = (CALENDARS, TASK_GROUPS, JOBS, INSTANCES, BACKFILLS, HISTORIES)
 # Each watched resource, with its label selector.

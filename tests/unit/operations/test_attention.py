@@ -101,3 +101,27 @@ def test_the_rest_is_listed_for_a_caller_who_may_not_list_backfills():
     objects = snapshot(instance("x", "Failed"))
     objects.list_errors[BACKFILLS] = Invalid("Forbidden", "backfills is forbidden")
     assert listed(objects) == [("Failed", "JobInstance", "x", "")]
+
+
+@pytest.mark.parametrize("kind", ["TaskGroup", "SchedulingCalendar"])
+def test_a_task_group_or_calendar_is_listed(kind):
+    assert listed(snapshot(body(kind, "x", {}, conditions=FAILING))) == [("NotReady", kind, "x", MESSAGE)]
+
+
+@pytest.mark.parametrize(
+    ("reason", "remedy"),
+    [
+        ("NotStarting", "tidewheel cancel x"),
+        ("Lingering", "tidewheel cancel x"),
+        ("NodeLost", "kubectl delete pod x-1 --force"),
+        ("CannotStop", "kubectl delete pod x-1 --force"),
+    ],
+)
+def test_a_stuck_run_is_listed_with_its_remedy_and_blocks_what_waits_for_it(reason, remedy):
+    objects = snapshot(
+        instance("x", "Running", stuck={"reason": reason, "message": "held", "node": "main", "pod": "x-1"}),
+        instance("y", "Waiting", "Upstream", "waiting", blockedBy=blocker("x")),
+    )
+    assert listed(objects) == [("Stuck", "JobInstance", "x", "held"), ("Blocked", "JobInstance", "y", "waiting")]
+    told = asyncio.run(explain(objects, ("sales", "y"))).as_json(())
+    assert [each["command"] for each in told["remedies"]] == ["kubectl describe pod x-1 -n sales", f"{remedy} -n sales"]

@@ -1,5 +1,6 @@
 """The output of `tidewheel status` and `tidewheel why`."""
 
+import asyncio
 from collections.abc import Sequence
 
 from tidewheel.api.base import Json
@@ -12,6 +13,8 @@ from tidewheel.operations.blockers import explain
 from tidewheel.operations.cluster import require
 from tidewheel.operations.logs import failure_log
 from tidewheel.operations.snapshot import Snapshot
+from tidewheel.operations.unstored import unstored_warnings
+from tidewheel.operations.warnings import read_warnings, with_warnings
 from tidewheel.periods.record import Outcome
 from tidewheel.ports.requests import INSTANCES
 
@@ -20,8 +23,14 @@ _MAX_INDENT = 8
 
 
 async def status(session: Session, selector: str | None, output: Format | None) -> None:
+    # The time is taken first, so that a slow list makes nothing look unanswered.
+    now, connection = await session.cluster.now(), session.flags.as_arguments
     snapshot = await read_unsucceeded(session.cluster, session.namespace)
-    found = await attention(snapshot, session.namespace, selector, session.flags.as_arguments)
+    found = await attention(snapshot, session.namespace, selector, connection, now)
+    of_operator, unstored = await asyncio.gather(
+        read_warnings(snapshot, selector, now, connection), unstored_warnings(session.cluster, session.namespace)
+    )
+    found = with_warnings(found, of_operator + unstored)
     if output:
         print_data(found, output)
         return
@@ -32,11 +41,16 @@ async def status(session: Session, selector: str | None, output: Format | None) 
         rows = [await _cells(session, snapshot, item) for item in items]
         print_table(columns, ([row[column] for column in columns] for row in rows))
         print()
+    for warning in found["warnings"]:
+        print(printable(warning["message"]) + (f"\n  {printable(warning['command'])}" if warning["command"] else ""))
+    if found["warnings"]:
+        print()
     counts = [f"{count:,} {_WORDING.get(name, name.lower())}" for name, count in found["counts"].items() if count]
     others = ", ".join(f"{found[name]:,} {name}" for name in ("running", "waiting"))
     jobs = f"{found['jobs']:,} Job{'s' * (found['jobs'] != 1)}"
     jobs += f" ({found['suspended']:,} suspended)" if found["suspended"] else ""
-    print(f"{', '.join(counts) or 'Nothing needs attention'}. {jobs}; {others}.")
+    verdict = "Nothing needs attention" if found["allClear"] else ", ".join(counts) or "Cannot say that all is well"
+    print(f"{verdict}. {jobs}; {others}.")
     for item in items:
         # `why` gives the commands for one failure, and none for a whole range.
         if item.get("remedies") and (item["count"] > 1 or item["problem"] != "Failed"):
@@ -51,7 +65,7 @@ async def _cells(session: Session, snapshot: Snapshot, item: Json) -> Json:
     if (root := item["root"]) and not await _is_direct_blocker(snapshot, item, root):
         message += f"; at the root, {_named(session, root)} is {root['phase']}"
     problem = item["problem"] + (",Late" if item["late"] and item["problem"] != "Late" else "")
-    name = f"Backfill {item['name']}" if item["kind"] == "Backfill" else item["name"] + _others(item)
+    name = item["name"] + _others(item) if item["kind"] in ("Job", "JobInstance") else f"{item['kind']} {item['name']}"
     return {**item, "name": name, "problem": problem, "message": message}
 
 

@@ -8,7 +8,7 @@ import * as graph from "./graph.js";
 import * as grid from "./grid.js";
 import * as instance from "./instance.js";
 import * as job from "./job.js";
-import { notice, session } from "./parts.js";
+import { notice, session, warning } from "./parts.js";
 import * as queues from "./queues.js";
 
 const PAGES = new Map(Object.entries({ "": attention, grid, graph, queues, backfills, job, instance }));
@@ -41,6 +41,7 @@ function showSession(outage) {
   const banner = document.querySelector("#outage");
   banner.hidden = !outage;
   banner.textContent = outage ? `What you see may be out of date. ${outage}` : "";
+  update(document.querySelector("#no-operator"), session.noOperator?.map(warning));
   update(
     document.querySelector("#session"),
     session.user && [

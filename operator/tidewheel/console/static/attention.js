@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { remedyButton } from "./dialogs.js";
 import { h } from "./dom.js";
-import { badge, count, empty, label, link, pager, planTime, table, tone } from "./parts.js";
+import { badge, count, empty, label, link, pager, planTime, table, tone, warning } from "./parts.js";
 
 export const load = (route) => get(["attention"], route.query);
 
@@ -16,16 +16,23 @@ export function render(data, route) {
   const headers = ["Problem", "Name", "Plan time", "Owner", "Cause", ""];
   return [
     h("div.heading", h("h1", "Needs attention"), h("span.muted", overall)),
+    // That no operator is acting stands above every page already.
+    data.warnings.filter(({ reason }) => reason !== "NoOperator").map(warning),
     h(
       "div.tiles",
       Object.entries(counts).map((entry) => tile(route, ...entry)),
     ),
     h(
       "section.card",
-      items.length ? table(headers, items.map(line)) : empty("Nothing needs attention."),
+      items.length ? table(headers, items.map(line)) : nothingListed(data),
       pager(route, data),
     ),
   ];
+}
+
+function nothingListed({ allClear, warnings }) {
+  if (allClear) return h("p.empty.all-clear", "Nothing needs attention.");
+  return empty(warnings.length ? "Cannot say that all is well." : "None of these.");
 }
 
 function tile(route, problem, number) {

@@ -8,6 +8,7 @@ export const session = {};
 // Gravest first: a cell that holds several periods takes the look of the first. Each has a sign beside its colour.
 const STATES = {
   NotReady: ["bad", "!", "Not ready"],
+  Stuck: ["bad", "!"],
   Missing: ["bad", "?"],
   Failed: ["bad", "✕"],
   Interrupted: ["warn", "–"],
@@ -79,6 +80,7 @@ const PAGES = { JobInstance: "instance", Job: "job" };
 const LISTS = { TaskGroup: "queues", Backfill: "backfills" };
 
 export function link({ kind = "JobInstance", namespace, name }) {
+  if (!(kind in LISTS || kind in PAGES)) return h("span.name", elsewhere(namespace), `${kind} ${name}`);
   const address = kind in LISTS ? href([LISTS[kind]]) : href([PAGES[kind], namespace, name]);
   return h("a.name", { href: address, title: name }, elsewhere(namespace), name);
 }
@@ -163,6 +165,8 @@ const TITLES = {
 export function notice({ reason, message }) {
   return h("div.notice", { role: "alert" }, reason in TITLES && h("strong", TITLES[reason]), h("span", message));
 }
+
+export const warning = ({ message, command }) => h("p.warning", message, command && [" ", h("code", command)]);
 
 let toastTimer;
 

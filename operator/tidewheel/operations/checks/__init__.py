@@ -1,0 +1,1 @@
+"""What `tidewheel check` asks of a cluster: one file for each question."""
