@@ -15,10 +15,12 @@ from hack import reference
 from tidewheel.api import kinds
 from tidewheel.api.documents import documents
 from tidewheel.api.labels import API_VERSION
-from tidewheel.api.reasons import Reason
+from tidewheel.api.reasons import KEEPS_FAILING, NEEDS_A_PERSON, Reason
 from tidewheel.authoring.files import Files
 from tidewheel.authoring.validation import validate
 from tidewheel.cli.main import app
+from tidewheel.operations.object_fields import OVERDUE
+from tidewheel.operations.warnings import WARNINGS
 
 ROOT = Path(__file__).resolve().parents[2]
 README = ROOT / "README.md"
@@ -164,6 +166,23 @@ def test_every_reason_is_in_the_reference():
     told = "".join((reference.FOLDER / f"{kind.name.lower()}.md").read_text("utf-8") for kind in kinds.KINDS)
     # A missing Job has no status: its instances show JobNotReady.
     assert set(Reason) - set(re.findall(r"`(\w+)", told)) - {Reason.NOT_FOUND} == set()
+
+
+# All is well, it passes by itself, or it only records what someone asked for. Any other reason needs a person.
+NEEDS_NOBODY = """
+    Running Retrying Rerun Completed FailureIgnored Forced Canceled Revived When SkipNodes Mode EarlierNode RunEnded
+    Met NotChecked Confirmed NotRequired OnTime Scheduled Manual Ended Connected Connecting Valid Planning NothingToRun
+    NotFound WorkDone
+"""
+
+
+def test_every_reason_that_needs_a_person_has_a_remedy_in_troubleshooting():
+    lines = (ROOT / "docs/operations/troubleshooting.md").read_text("utf-8").splitlines()
+    rows = [line.strip("|").split("|") for line in lines if line.startswith("| ")]
+    remedied = {reason for first, *_, remedy in rows if remedy.strip() for reason in re.findall(r"`(\w+)`", first)}
+    harmless = set(map(Reason, NEEDS_NOBODY.split()))
+    assert not harmless & (NEEDS_A_PERSON | KEEPS_FAILING)
+    assert {*Reason, *WARNINGS, OVERDUE} - harmless - remedied == set()
 
 
 @pytest.mark.parametrize(
