@@ -49,6 +49,7 @@ def test_a_full_quota_is_a_wait_for_capacity(ns):
     stuck = eventually(lambda: ns.status("ji", "waiter").get("stuck"))
     assert stuck["reason"] == "NotStarting" and "exceeded quota" in stuck["message"]
     assert ns.status("ji", "waiter")["reason"] == "QuotaFull"
+    assert "exceeded quota" in ns.tidewheel("status", check=False).stdout
     release(ns, holder)
     status = ns.reaches("waiter", "Succeeded")
     assert status["nodes"]["main"]["attempt"] == 1 and "stuck" not in status

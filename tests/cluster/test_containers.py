@@ -72,6 +72,8 @@ def test_a_declared_container_that_lingers_is_named(ns):
     assert "container proxy went on" in ns.reaches("limited", "Failed", "Timeout")["message"]
     stuck = eventually(lambda: ns.status("ji", "lingers").get("stuck"))
     assert (stuck["reason"], stuck["pod"]) == ("Lingering", pod_of(ns, "lingers")["metadata"]["name"])
+    explained = ns.tidewheel("why", "lingers").stdout
+    assert "container proxy still runs" in explained and "nothing to clear" not in explained
     ns.patch("ji", "lingers", cancel=True)
     assert "stuck" not in ns.reaches("lingers", "Canceled")
 
@@ -111,7 +113,7 @@ def test_why_shows_the_last_lines_of_the_failed_container_to_those_who_may_read_
         ns.reaches(name, "Failed")
         assert node_status(ns, name)["container"] == container
         text = ns.tidewheel("why", name).stdout
-        assert f"container {container}:\n  92\n" in text and "  100\n  no such \\x1b[31mbucket\n" in text
+        assert f"container {container}:\n| 92\n" in text and "| 100\n| no such \\x1b[31mbucket\n" in text
     assert json.loads(ns.tidewheel("why", "init", "-o", "json").stdout)["log"]["lines"][-2] == "100"
     assert ns.tidewheel("logs", "init").stdout.startswith("1\n2\n")
 

@@ -106,12 +106,13 @@ async def why(session: Session, name: str, output: Format | None) -> None:
 
 
 def _print_log(log: Json) -> None:
+    """Its lines are not indented, so that none can pass for a command to paste."""
     if "error" in log:
         print("\n" + printable(f"Its log cannot be read: {log['error']}"))
     elif log["lines"]:
         print("\n" + printable(f"The last lines of pod {log['pod']}, container {log['container']}:"))
         for line in log["lines"]:
-            print("  " + printable(line.expandtabs()))
+            print("| " + printable(line.expandtabs()))
 
 
 def _print_remedies(remedies: Sequence[Json]) -> None:

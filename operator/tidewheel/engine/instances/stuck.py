@@ -6,7 +6,7 @@ from tidewheel.api.status import Stuck
 from tidewheel.api.values import one_line, parse_time
 from tidewheel.engine.instances.time_limits import PATIENCE, has_passed, what_holds
 from tidewheel.engine.model.active_run import ActiveRun
-from tidewheel.engine.model.attempt import Attempt
+from tidewheel.engine.model.attempt import Attempt, Submission
 from tidewheel.engine.model.definition import DEFAULT_START_TIMEOUT
 from tidewheel.engine.model.objects import Instance
 from tidewheel.engine.model.state import State
@@ -62,7 +62,8 @@ def _cause(instance: Instance, active: ActiveRun, attempt: Attempt, now: float) 
 
 def _cannot_stop(instance: Instance, active: ActiveRun, attempt: Attempt, now: float) -> Cause | None:
     pod, asked, stored = attempt.live_pod, attempt.stop_requested_at, active.status.get("stuck", {})
-    if pod and pod.is_deleted_by_force:
+    # Each of these waits ends by itself.
+    if attempt.submission is Submission.AWAITED or (pod and pod.is_deleted_by_force):
         return None
     grace, deleted_at = (pod.grace, pod.deleted_at) if pod else (0, None)
     since = min(filter(None, (deleted_at, asked and asked + grace)), default=None)
