@@ -23,10 +23,13 @@ def started_through(way, ns, **options):
 
 
 def test_work_goes_on_when_all_open_connections_go_silent(new_workspace, relay):
-    ns = started_through(relay, new_workspace())
-    # A burst of writes leaves many idle connections in the pool.
-    ns.apply(*(job(f"idle-{number}") for number in range(20)))
-    ns.ready("idle-19")
+    ns = new_workspace()
+    # The burst of writes at its start leaves many idle connections in the pool.
+    ns.apply(*(job(f"idle-{number}") for number in range(40)))
+    started_through(relay, ns).ready("idle-39")
+    # Writes that were still to come would use up the dead connections all at once, and so hide them.
+    renewals = set()
+    eventually(lambda: renewals.add(ns.elections()[0]["spec"]["renewTime"]) or len(renewals) > 4, "it to be idle")
     relay.silence()
     ns.apply(job("hello"), instance("once", "hello"))
     eventually(lambda: ns.list("batch"), "the start", AT_WORK_WITHIN)
