@@ -11,7 +11,7 @@ from tests.simulation.people import People
 from tests.simulation.right_data import RightData
 from tests.simulation.safety import Safety
 from tests.simulation.scenery import Scenery
-from tests.simulation.short import short_history
+from tests.simulation.short import short_histories
 from tests.simulation.trace import Trace
 from tidewheel.engine.backfills import dispatch
 from tidewheel.engine.jobs import backlog
@@ -101,11 +101,12 @@ class History:
 def replay(seed):
     """The trace, and what went wrong or None."""
     history, lifetimes, failure = History(seed, traced=True), Lifetimes(seed, traced=True), None
-    short = short_history(seed, traced=True)
+    shorts = short_histories(seed, traced=True)
     try:
         history.play()
         lifetimes.play()
-        short.play()
+        for short in shorts:
+            short.play()
     except Exception as error:
         failure = error
-    return history.trace.lines + lifetimes.lines + short.lines, failure
+    return history.trace.lines + lifetimes.lines + [line for short in shorts for line in short.lines], failure

@@ -10,22 +10,23 @@ import traceback
 from tests.simulation.history import History
 from tests.simulation.ledger import Violation
 from tests.simulation.lifetimes import Lifetimes
-from tests.simulation.short import short_history
+from tests.simulation.short import short_histories
 
 
 def play(seed):
-    """The histories of a seed: one of everyday work, one of deletions, renames and restores, and a short one."""
-    history, lifetimes, short, failure = History(seed), Lifetimes(seed), short_history(seed), None
+    """The histories of a seed: one of everyday work, one of deletions, renames and restores, and two short ones."""
+    history, lifetimes, shorts, failure = History(seed), Lifetimes(seed), short_histories(seed), None
     try:
         history.play()
         lifetimes.play()
-        short.play()
+        for short in shorts:
+            short.play()
     except Violation as violation:
         failure = str(violation)
     except Exception as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
         failure = f"{error!r} at {place.filename}:{place.lineno}"
-    worlds = history.world, *lifetimes.worlds, short.world
+    worlds = history.world, *lifetimes.worlds, *(short.world for short in shorts)
     return seed, failure, sum(len(world.executions) for world in worlds), sum(len(world.requests) for world in worlds)
 
 

@@ -113,6 +113,19 @@ def test_a_restart_clears_the_error_of_a_finished_instance(monkeypatch):
     assert (world.status("ji", "bad")["reason"], internal_error(world.status("ji", "bad"))) == ("Completed", None)
 
 
+def test_a_new_process_that_fails_on_an_attempt_does_not_call_it_lost(monkeypatch):
+    world = World(monitor=Lenient())
+    world.workloads.fate = lambda _pod: Fate(seconds=20)
+    world.apply(job("load"), instance("bad", "load"))
+    world.run()
+    with monkeypatch.context() as patch:
+        failing(Stage.ATTEMPT)(patch)
+        world.restart()
+        world.run("1m")
+    world.run("1m")
+    assert world.status("ji", "bad")["reason"] == "Completed"
+
+
 def test_a_long_queue_that_drains_at_once_is_not_taken_for_a_loop():
     world = World()
     world.apply(

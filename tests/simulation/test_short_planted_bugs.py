@@ -3,14 +3,18 @@
 import pytest
 
 from tests.simulation.ledger import Violation
-from tests.simulation.short import DailyTimes, MonthEnds, Warehouse
+from tests.simulation.short import DailyTimes, MonthEnds, Neighbours, Warehouse
+from tidewheel.engine.attempts import creation, requests
 from tidewheel.engine.backfills import dispatch, plan, stale
+from tidewheel.engine.core.failing_requests import FailingRequests
+from tidewheel.engine.core.failures import Failures
 from tidewheel.engine.instances import steering
 from tidewheel.engine.jobs import schedule
 from tidewheel.engine.lookups import upstreams
 from tidewheel.engine.model import results
 from tidewheel.engine.model.run_log import RunLog
 from tidewheel.engine.preview import history
+from tidewheel.engine.runtime import throttle
 from tidewheel.periods.clock import DAY
 from tidewheel.periods.intervals import Intervals
 from tidewheel.periods.record import Record
@@ -126,6 +130,32 @@ def a_failure_is_listed_for_six_days(patch):
 @caught_by(Warehouse, "failures listed")
 def a_failure_is_listed_for_eight_days(patch):
     patch(history, "LISTED_FOR", 8 * DAY)
+
+
+@caught_by(Neighbours, "no spreading")
+def slow_requests_keep_their_places_in_flight(patch):
+    patch(throttle, "_SLOW_AFTER", DAY)
+
+
+@caught_by(Neighbours, "no silence")
+def a_request_that_keeps_failing_is_not_shown(patch):
+    patch(FailingRequests, "on_failure", lambda *_: None)
+
+
+@caught_by(Neighbours, "no silence")
+def a_swallowed_exception_is_not_shown(patch):
+    on_error = Failures.on_error
+    patch(Failures, "on_error", lambda failures, task, _subject, error: on_error(failures, task, None, error))
+
+
+@caught_by(Neighbours, "task group")
+def a_slow_creation_is_not_marked(patch):
+    patch(requests, "waits_for_its_mark", lambda *_: False)
+
+
+@caught_by(Neighbours, "late creation")
+def a_new_leader_does_not_wait_for_a_slow_creation(patch):
+    patch(creation, "LONG_TIMEOUT", 0)
 
 
 @pytest.mark.parametrize(("bug", "kind", "invariant"), BUGS)

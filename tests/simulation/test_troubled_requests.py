@@ -195,3 +195,15 @@ def test_a_lost_answer_loses_neither_the_event_nor_the_count_of_a_failure(watch_
     assert "Failed" in [event["reason"] for event in world.list("event")]
     failed = {"namespace": "default", "phase": "Failed"}
     assert metrics.registry.get_sample_value("tidewheel_runs_finished_total", failed) == 1
+
+
+def test_starts_still_go_first_after_a_slow_moment_in_a_burst(world):
+    world.apply(*(job(f"j{number}", daily("0:01")) for number in range(300)))
+    world.run(59)
+    due = world.now + 1
+    world.network.least_interval, world.network.delay = 0, lambda: 0.02
+    world.network.stall = lambda _request: 0.6 * (world.now < due + 0.01)
+    world.requests.clear()
+    world.run(5)
+    later = [(it.resource, it.verb) == (BATCH_JOBS, Verb.CREATE) for it in world.requests if it.time > due + 0.7]
+    assert sum(later) > 100 and all(later[: sum(later)])

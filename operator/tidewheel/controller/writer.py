@@ -53,7 +53,7 @@ class Writer:
         self._metrics = metrics
         self._may_write = may_write
         self._loop = asyncio.get_running_loop()
-        self._in_flight: set[asyncio.Task[None]] = set()
+        self._in_flight: dict[asyncio.Task[None], Request] = {}
         self._timer: asyncio.TimerHandle | None = None
         self._woken = False
         self._may_land_until = 0.0
@@ -69,9 +69,11 @@ class Writer:
     async def stop(self) -> None:
         """Returns when no write with the usual timeout can land any more. The next leader allows for the others."""
         self.running = False
+        for task, request in self._in_flight.items():
+            if request.timeout > USUAL_TIMEOUT:
+                task.cancel()
         if self._in_flight:
-            for unanswered in (await asyncio.wait(self._in_flight, timeout=USUAL_TIMEOUT))[1]:
-                unanswered.cancel()
+            await asyncio.wait(self._in_flight)
         await asyncio.sleep(self._may_land_until - time.monotonic())
 
     def in_a_burst(self) -> bool:
@@ -93,8 +95,8 @@ class Writer:
     def send(self, request: Request) -> None:
         self._bucket.spend()
         task = self._loop.create_task(self._send(request))
-        self._in_flight.add(task)
-        task.add_done_callback(self._in_flight.discard)
+        self._in_flight[task] = request
+        task.add_done_callback(self._in_flight.pop)
 
     def step_at(self, wakeup: float) -> None:
         if self._timer:

@@ -50,8 +50,9 @@ def waits_for_its_mark(state: State, attempt: Attempt) -> bool:
 
 def await_late_creation(state: State, attempt: Attempt) -> None:
     """For an attempt whose node an earlier leader has marked."""
-    attempt.submission, attempt.refusal = Submission.AWAITED, _SLOW
-    attempt.awaited_until = state.now + LONG_TIMEOUT + 1
+    if not attempt.was_submitted:
+        attempt.submission, attempt.refusal = Submission.AWAITED, _SLOW
+        attempt.awaited_until = state.now + LONG_TIMEOUT + 1
 
 
 def look_for_late_creation(state: State, attempt: Attempt) -> None:

@@ -72,6 +72,10 @@ def add_attempt(state: State, instance: Instance, run: int, node: str, number: i
     """An attempt that has not been seen. Unless the caller submits it, it is looked for in the cluster."""
     namespace = instance.key[0]
     key = namespace, attempt_name(instance, run, node, number)
+    if (seen := state.attempts.get(key)) and seen.was_submitted:
+        # Its reconcile has failed before it could link it. A new one would know nothing of its pod.
+        seen.is_linked, instance.activate().attempts[key[1]] = True, seen
+        return seen
     task_group = state.group((namespace, group)) if group else None
     attempt = Attempt(key, instance.name, instance.meta.uid, run, node, number, task_group, is_linked=True)
     attempt.job_name = instance.job.name

@@ -1,6 +1,7 @@
 """Takes a started run through its graph of nodes: attempts, time limits and failure policies."""
 
 from tidewheel.api.instance import NODE_ENDED, UNDER_WAY, NodePhase
+from tidewheel.api.outputs import with_outputs
 from tidewheel.api.reasons import PASSED_OVER, Cause, Reason
 from tidewheel.api.status import NodeStatus
 from tidewheel.api.values import format_time, parse_time
@@ -24,13 +25,12 @@ from tidewheel.engine.model.active_run import ActiveRun
 from tidewheel.engine.model.attempt import Attempt
 from tidewheel.engine.model.definition import Definition, Step
 from tidewheel.engine.model.objects import Instance
+from tidewheel.engine.model.sizes import TOO_LARGE, fits_in_instance
 from tidewheel.engine.model.state import State
 from tidewheel.engine.model.workloads import AttemptResult
 from tidewheel.periods.expressions import ExpressionError
-from tidewheel.ports.requests import encode
 
-_LARGEST_STATUS = 2**20  # etcd stores no object over 1.5 MiB
-_TOO_LARGE = Cause(Reason.INVALID_OUTPUTS, "the run's outputs exceed 1 MiB; write less")
+_TOO_LARGE = Cause(Reason.INVALID_OUTPUTS, f"the run's outputs {TOO_LARGE}")
 
 
 def failure_policy(step: Step, node: NodeStatus) -> str:
@@ -86,6 +86,12 @@ def current_attempt(state: State, instance: Instance, active: ActiveRun, name: s
         group = active.definition.steps[name].task_group if active.definition else None
         return add_attempt(state, instance, run, name, number, group)
     return attempt
+
+
+def node_after_success(instance: Instance, node: NodeStatus, result: AttemptResult, now: float) -> NodeStatus:
+    if "outputs" not in node and _is_too_large(instance, result):
+        return ended_node(node, now, NodePhase.FAILED, *_TOO_LARGE)
+    return succeeded_node(node, result, now)
 
 
 def _begin_node(
@@ -148,9 +154,7 @@ def _follow_attempt(
     if attempt.has_stopped and (result := final_result(node, attempt)):
         if result.failure:
             return failed_node(node, step.retry, result.failure, result.container, now)
-        if "outputs" not in node and _is_too_large(active, result):
-            return ended_node(node, now, NodePhase.FAILED, *_TOO_LARGE)
-        return succeeded_node(node, result, now)
+        return node_after_success(instance, node, result, now)
     if node.get("stopping"):
         # The cause is stored first. Otherwise, after a crash, the stopped pod would pass for an ordinary failure.
         stored = instance.stored.read().get("nodes", {}).get(step.name, {})
@@ -162,7 +166,7 @@ def _follow_attempt(
     node.pop("reason", None)
     node.pop("message", None)
     if result := attempt.early_result:
-        return stopping_node(node, AttemptResult(_TOO_LARGE) if _is_too_large(active, result) else result)
+        return stopping_node(node, AttemptResult(_TOO_LARGE) if _is_too_large(instance, result) else result)
     if timeout := check_attempt_limits(instance, step, attempt, run_timeout, now):
         return stopping_node(node, AttemptResult(timeout))
     if shown := trouble_of_pod(attempt) or attempt.obstacle:
@@ -170,5 +174,6 @@ def _follow_attempt(
     return node
 
 
-def _is_too_large(active: ActiveRun, result: AttemptResult) -> bool:
-    return bool(result.outputs) and len(encode([active.status, result.outputs])) > _LARGEST_STATUS
+def _is_too_large(instance: Instance, result: AttemptResult) -> bool:
+    outputs = result.outputs
+    return bool(outputs) and not fits_in_instance(instance.spec, instance.status, with_outputs(NodeStatus(), outputs))

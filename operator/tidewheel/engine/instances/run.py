@@ -4,8 +4,14 @@ from tidewheel.api.instance import FINISHED, NODE_ENDED, UNDER_WAY, NodePhase, P
 from tidewheel.api.reasons import Reason
 from tidewheel.api.status import NodeStatus
 from tidewheel.engine.attempts.tracking import stop_attempt
-from tidewheel.engine.instances.node_status import ended_node, final_result, succeeded_node
-from tidewheel.engine.instances.nodes import adopt_attempts, current_attempt, failure_policy, reconcile_nodes
+from tidewheel.engine.instances.node_status import ended_node, final_result
+from tidewheel.engine.instances.nodes import (
+    adopt_attempts,
+    current_attempt,
+    failure_policy,
+    node_after_success,
+    reconcile_nodes,
+)
 from tidewheel.engine.instances.time_limits import check_run_timeout
 from tidewheel.engine.model.active_run import ActiveRun
 from tidewheel.engine.model.definition import Definition
@@ -66,7 +72,7 @@ def stop_run(state: State, instance: Instance, active: ActiveRun, ending: Verdic
     for name, node in nodes.items():
         attempt = current_attempt(state, instance, active, name, node) if node["phase"] in UNDER_WAY else None
         if attempt and (result := final_result(node, attempt)) and result.failure is None:
-            nodes[name] = succeeded_node(node, result, state.now)
+            nodes[name] = node_after_success(instance, node, result, state.now)
     running = [attempt for attempt in active.attempts.values() if not attempt.has_stopped]
     for attempt in running:
         stop_attempt(state, attempt)

@@ -126,7 +126,8 @@ class Attempt:
         self.refusal, self.refused_at, self.next_event_check = None, None, 0
 
     def submit(self, manifest: Callable[[], Json]) -> None:
-        self.submission, self.manifest = Submission.UNSENT, manifest
+        if not self.was_submitted:
+            self.submission, self.manifest = Submission.UNSENT, manifest
 
     def settle_submission(self, submission: Submission) -> None:
         """Ends any wish to create it. MISSING is final, since its node is about to be told that it is lost."""

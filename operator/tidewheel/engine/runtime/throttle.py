@@ -49,7 +49,7 @@ class _Trouble:
 class Throttle:
     def __init__(self) -> None:
         self._prompt: dict[Entry, None] = {}  # in flight and expected to be answered at once, oldest first
-        self._slow = 0
+        self._slow: dict[Entry, None] = {}  # the others in flight
         self._troubles: dict[Lane, _Trouble] = {}
         self._holding: dict[Lane, _Trouble] = {}
         self._sequence = itertools.count()
@@ -97,8 +97,9 @@ class Throttle:
 
     def on_sent(self, entry: Entry, now: float) -> None:
         entry.sent_at, trouble = now, self._troubles.get(entry.lane)
-        if trouble and (trouble.slow or trouble.was_slow):
-            self._count_as_slow(trouble, entry)
+        # Otherwise each lane of a slow namespace in turn would take all the places for a while.
+        if self._is_slow_now(entry.lane.namespace, now) or (trouble and trouble.was_slow):
+            self._count_as_slow(self._trouble(entry.lane, now), entry)
         else:
             self._prompt[entry] = None
         if trouble and trouble.is_failing(entry.sender):
@@ -119,7 +120,7 @@ class Throttle:
         if entry in self._prompt:
             del self._prompt[entry]
         elif trouble:
-            self._slow -= 1
+            del self._slow[entry]
             trouble.slow -= Counter((entry.sender,))
         if trouble:
             trouble.was_slow, trouble.check_at, trouble.last_used = is_slow, 0, now
@@ -172,15 +173,18 @@ class Throttle:
             self._troubles[lane] = _Trouble(now)
         return self._troubles[lane]
 
+    def _is_slow_now(self, namespace: str, now: float) -> bool:
+        return any(each.lane.namespace == namespace and each.sent_at + _SLOW_AFTER <= now for each in self._slow)
+
     def _count_as_slow(self, trouble: _Trouble, entry: Entry) -> None:
-        self._slow += 1
+        self._slow[entry] = None
         trouble.probing.discard(entry.sender)  # or one slow object would hold its sender's others
         trouble.check_at = 0
         trouble.slow[entry.sender] += 1
 
     def _is_full(self, trouble: _Trouble) -> bool:
         """A lane with nothing in flight never is, so each can find out that its trouble is over."""
-        return bool(trouble.slow) and (self._slow >= _MOST_SLOW or trouble.slow.total() >= _MOST_SLOW_OF_LANE)
+        return bool(trouble.slow) and (len(self._slow) >= _MOST_SLOW or trouble.slow.total() >= _MOST_SLOW_OF_LANE)
 
     def _allowed_at(self, trouble: _Trouble, sender: str) -> float:
         """Infinite if only an answer can bring that."""
