@@ -8,7 +8,7 @@ from tidewheel.periods.expressions.values import describe, number, spelled
 
 
 def _is_number(value: Any) -> bool:
-    return type(value) in (int, float)
+    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 def _refuse_text_and_number(left: Any, right: Any) -> None:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from tidewheel.periods.expressions.scope import ExpressionError
-from tidewheel.periods.expressions.values import INTEGERS, describe, fitted, number, whole
+from tidewheel.periods.expressions.values import INTEGERS, describe, fitted, is_written, number, whole
 
 _SIGNED = range(-(2**127), 2**127)
 _FLOAT = re.compile(r"[-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity|nan)", re.I | re.ASCII)
@@ -45,7 +45,11 @@ _OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
 
 def calculate(symbol: str, left: Any, right: Any) -> Any:
     if symbol == "+" and type(left) in (str, list) and type(left) is type(right):
-        return left + right if isinstance(left, str) else [whole(each) for each in left + right]
+        return (
+            left + right
+            if isinstance(left, str)
+            else [each if is_written(each) else whole(each) for each in left + right]
+        )
     number(left)
     number(right)
     with suppress(ZeroDivisionError, OverflowError):
@@ -179,7 +183,6 @@ def is_even(value: Any) -> bool:
 def is_divisible(value: Any, divisor: Any) -> bool:
     if not isinstance(value, int | float) or not isinstance(divisor, int | float):
         return False
-    # Beside a float an integer is rounded, and the remainder would be that of another number.
-    if float in (type(value), type(divisor)) and (float(value) != value or float(divisor) != divisor):
-        return False
+    if divisor and all(isinstance(each, int) or each.is_integer() for each in (value, divisor)):
+        return int(value) % int(divisor) == 0  # beside a float, a large integer would be rounded first
     return not calculate("%", value, divisor)

@@ -77,6 +77,8 @@ def _prepare(source: str) -> list[str]:
             after = _add_symbol(symbol, after, tokens, closers)
         elif word:
             after = _add_word(word, after, tokens)
+        elif after is _After.DOT and number and not number.isdigit():
+            raise ExpressionError(f"expected a key, found `{number[:64]}`")
         elif after is _After.VALUE:
             # Jinja2 would join 'Sat' 'Sun', which hides a missing comma.
             raise ExpressionError(f"expected an operator, found `{(string or number)[:64]}`")

@@ -36,6 +36,20 @@ def whole(value: Any) -> Any:
     return fitted(value)
 
 
+class _WrittenFloat(float):
+    def __repr__(self) -> str:
+        return re.sub(r"e\+?(-?)0*", r"e\1", super().__repr__())
+
+
+def as_written(value: Any) -> Any:
+    """For an item of a list or map in the expression itself, where `spelled` gives 2.0 and 1e19, not 2 and 1e+19."""
+    return _WrittenFloat(value) if isinstance(value, float) else value
+
+
+def is_written(value: Any) -> bool:
+    return isinstance(value, _WrittenFloat)
+
+
 def fitted(value: Any) -> Any:
     """An integer in the data that 128 bits do not hold becomes a float, so that it can be calculated with."""
     if type(value) is int and value not in INTEGERS and abs(value) <= sys.float_info.max:

@@ -18,12 +18,13 @@ from tidewheel.periods.expressions.evaluation import Evaluation
 from tidewheel.periods.expressions.numbers import calculate, negate
 from tidewheel.periods.expressions.parsing import LOOKUPS, MAY_BE_MISSING, PRODUCTS, inside_brackets, parse
 from tidewheel.periods.expressions.scope import DATE_NAMES, ExpressionError, Reference, unknown
-from tidewheel.periods.expressions.values import as_text, number, spelled, whole
+from tidewheel.periods.expressions.values import as_text, as_written, number, spelled, whole
 
 Evaluator = Callable[[Evaluation], Any]
 Step = Callable[[Evaluation, Any], Any]
 
 _Brackets = nodes.Call  # See `parse`.
+_PASS_LISTS_ON = (nodes.And, nodes.Or, nodes.Add)
 _HAVE_INNER_NODE = (nodes.UnaryExpr, nodes.Filter, nodes.Test, *LOOKUPS)
 
 
@@ -47,11 +48,15 @@ class _Walker:
             chain.append(node)
             node = operand
         links = [link for link in reversed(chain) if not isinstance(link, _Brackets)]
-        first = self.first_value(node, chain[-1] if chain else None, _spells(links[0]) if links else keep_fractions)
+        # For the first value and for each link: whether what takes its result reads 2.0 as 2.0.
+        keeps = [keep_fractions]
+        for link in reversed(links):
+            keeps.insert(0, keeps[0] if isinstance(link, _PASS_LISTS_ON) else _spells(link))
+        first = self.first_value(node, chain[-1] if chain else None, keeps[0])
         steps: list[Step] = []
         may_be_missing = isinstance(node, MAY_BE_MISSING)
-        for link in links:
-            step = self.step(link)
+        for link, keep in zip(links, keeps[1:], strict=True):
+            step = self.step(link, keep)
             steps += [Evaluation.use, step] if may_be_missing and not _takes_missing(link) else [step]
             may_be_missing = isinstance(link, MAY_BE_MISSING)
         if may_be_missing and not allow_missing:
@@ -80,10 +85,10 @@ class _Walker:
             case nodes.Compare():
                 return self.comparison(node)
             case nodes.CondExpr():
-                return self.conditional(node)
+                return self.conditional(node, keep_fractions)
         raise _unsupported(node)
 
-    def step(self, node: nodes.Node) -> Step:
+    def step(self, node: nodes.Node, keep_fractions: bool) -> Step:
         match node:
             case nodes.Getattr(attr=attribute):
                 return lambda evaluation, holder: evaluation.look_up(holder, attribute)
@@ -102,7 +107,7 @@ class _Walker:
             case nodes.Neg():
                 return lambda evaluation, value: negate(value)
             case nodes.BinExpr():
-                return self.binary(node)
+                return self.binary(node, keep_fractions)
         raise _unsupported(node)
 
     def refer_to(self, name: str, parent: nodes.Node | None) -> None:
@@ -115,14 +120,15 @@ class _Walker:
 
     def item(self, node: nodes.Node, keep_fractions: bool) -> Evaluator:
         value = self.value(node, keep_fractions=keep_fractions)
-        return value if keep_fractions else lambda evaluation: whole(value(evaluation))
+        convert = as_written if keep_fractions else whole
+        return lambda evaluation: convert(value(evaluation))
 
     def text(self, node: nodes.Node, convert: Callable[[Any], str]) -> Evaluator:
         value = self.value(node)
         return lambda evaluation: convert(value(evaluation))
 
-    def binary(self, node: nodes.BinExpr) -> Step:
-        symbol, right = node.operator, self.value(node.right)
+    def binary(self, node: nodes.BinExpr, keep_fractions: bool) -> Step:
+        symbol, right = node.operator, self.value(node.right, keep_fractions=keep_fractions)
         if isinstance(node, nodes.And):
             return lambda evaluation, left: left and right(evaluation)
         if isinstance(node, nodes.Or):
@@ -138,14 +144,14 @@ class _Walker:
         pairs = [(COMPARISONS[each.op], *pair) for each, pair in zip(node.ops, pairwise(operands), strict=True)]
         return lambda evaluation: all(holds(left(evaluation), right(evaluation)) for holds, left, right in pairs)
 
-    def conditional(self, node: nodes.Node) -> Evaluator:
+    def conditional(self, node: nodes.Node, keep_fractions: bool) -> Evaluator:
         branches: list[tuple[Evaluator, Evaluator]] = []
         while isinstance(node, nodes.CondExpr):
             if isinstance(node.expr1, nodes.CondExpr):
                 raise ExpressionError("expected `else`, found a second `if`")
-            branches.append((self.value(node.expr1), self.value(node.test)))
+            branches.append((self.value(node.expr1, keep_fractions=keep_fractions), self.value(node.test)))
             node = node.expr2 or nodes.Const("")
-        otherwise = self.value(node)
+        otherwise = self.value(node, keep_fractions=keep_fractions)
 
         def evaluate(evaluation: Evaluation) -> Any:
             for result, test in branches:
