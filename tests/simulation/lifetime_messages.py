@@ -106,7 +106,8 @@ def _streams(histories):
 
 
 def _is_taken(stream, partition, offset):
-    if offset < dict(stream.get("beganAt", ())).get(partition, 0):
+    is_unfinished = [partition, offset] in stream.get("unfinished", ())
+    if is_unfinished or offset < dict(stream.get("beganAt", ())).get(partition, 0):
         return False
     for entry in stream["partitions"]:
         if entry["partition"] == partition:

@@ -3,10 +3,11 @@
 import pytest
 
 from tests.simulation.backups import back_up, new_cluster, put_back, restore
-from tests.simulation.builders import HOURLY, backfill, daily, job, manifest
+from tests.simulation.builders import HOURLY, backfill, daily, instance, job, manifest
 from tests.simulation.snapshots import Snapshot
 from tests.simulation.test_history_takeover import OFFICE, names
-from tests.simulation.test_job_history import hourly_world, ready, record
+from tests.simulation.test_job_history import hourly_world, loaded, ready, record
+from tidewheel.engine import last_runs
 from tidewheel.engine.model.claim import Claim
 from tidewheel.ports.requests import key_of
 from tidewheel.simulator.replica import Mishap, Network
@@ -137,6 +138,11 @@ class HistoryWritesFail(Network):
         return Mishap.SERVER_ERROR if request.resource is KINDS["jh"] else None
 
 
+class InstanceWritesFail(Network):
+    def mishap(self, request):
+        return Mishap.SERVER_ERROR if request.resource is KINDS["ji"] else None
+
+
 def test_a_restored_history_survives_the_deletion_of_its_job_before_the_merge_is_stored():
     old = hourly_world()
     world = new_cluster(old, network=HistoryWritesFail())
@@ -254,3 +260,95 @@ def test_a_canceled_backfill_that_is_deleted_while_its_pod_stops_still_cancels_t
     world.delete("bf", "fill")
     world.run("2m")
     assert world.status("ji", "load-20270104-0100")["reason"] == "BackfillCanceled"
+
+
+def test_a_date_that_is_due_later_runs_when_its_instance_is_restored_late_and_before_the_history():
+    old = World("2027-01-08T00:00:00Z")
+    old.apply(OFFICE, office_job("NextWorkday"))
+    old.run_until("2027-01-11T09:55:00Z")
+    copy = back_up(old)
+    world = put_back(new_cluster(old), copy, ("cal", "twjob"), pause=200)
+    put_back(world, copy, ("ji", "jh"))
+    world.run("1h")
+    assert names(world).count("load-20270109-1000") == 1, record(world)
+
+
+def test_a_restored_instance_does_not_start_before_the_history_names_its_job():
+    world = hourly_world()
+    copy = back_up(world)
+    world.delete("twjob", "load")
+    world.run("40m")
+    world.operator.network = HistoryWritesFail()
+    put_back(world, copy, ("twjob", "ji"))
+    world.run("1m")
+    assert "not stored yet" in world.status("ji", "load-20270104-0300")["message"]
+    assert "load-20270104-0300" not in names(world)
+    world.operator.network = Network()
+    world.run("5m")
+    assert record(world)["04T03"] == "Succeeded"
+
+
+def test_an_ended_period_stays_when_an_instance_of_it_goes_without_a_status():
+    world = hourly_world()
+    body = world.get("ji", "load-20270104-0100")
+    world.delete("ji", "load-20270104-0100")
+    world.run("1m")
+    world.operator.network = InstanceWritesFail()
+    restore(world, "ji", {**body, "metadata": {**body["metadata"], "finalizers": []}}, status=False)
+    world.run(1)
+    world.delete("ji", "load-20270104-0100")
+    world.run("1m")
+    assert record(world)["04T01"] == "Succeeded"
+
+
+def test_the_run_of_a_hand_made_instance_is_logged_though_it_is_deleted_while_the_operator_is_down():
+    world = World()
+    world.workloads.fate = lambda _pod: Fate(seconds=60)
+    world.apply(job("load"), instance("once", "load"))
+    world.run(30)
+    world.operator.network = HistoryWritesFail()
+    world.run("1m")
+    world.restart(downtime="1m")
+    world.operator.network = Network()
+    world.delete("ji", "once")
+    world.run("5m")
+    assert [(run["instance"], run["phase"]) for run in last_runs(loaded(world))] == [("once", "Succeeded")]
+    assert world.names("ji") == []
+
+
+def with_a_queued_message():
+    """Message 0 is running, and 1 waits for a task group."""
+    old = World()
+    old.workloads.fate = lambda _pod: Fate(seconds=3600)
+    old.apply(manifest("TaskGroup", "one", limit=1), job("load", trigger=STREAM, concurrency=2, taskGroup="one"))
+    old.run("1m")
+    for _ in range(2):
+        old.outside.publish("orders", b"order")
+    old.run("5m")
+    assert len(old.names("ji")) == 2
+    return old
+
+
+@pytest.mark.parametrize("order", ["tg twjob jh", "tg jh twjob"])
+def test_unfinished_messages_hold_a_stream_that_is_restored_without_their_instances(order):
+    old = with_a_queued_message()
+    world = put_back(new_cluster(old), back_up(old), order.split())
+    world.run("5m")
+    assert (ready(world, "load"), names(world)) == (("False", "Restored"), [])
+    for suspend in (True, False):
+        world.patch("twjob", "load", suspend=suspend)
+        world.run("5m")
+    assert [name[-1] for name in names(world)] == ["0", "1"]
+
+
+@pytest.mark.parametrize("status", [False, True])
+@pytest.mark.parametrize("order", ["tg twjob jh ji", "tg ji jh twjob", "tg twjob ji jh"])
+def test_the_restored_instance_of_a_message_stands_for_it_and_gets_its_owner_back(order, status):
+    old = with_a_queued_message()
+    world = put_back(new_cluster(old), back_up(old), order.split(), status=status)
+    world.run("5m")
+    assert (world.status("twjob", "load")["trigger"]["lag"], names(world)) == (0, [])
+    assert {body["status"]["reason"] for body in world.list("ji")} <= {"Restored", "Lost"}
+    world.delete("twjob", "load")
+    world.run("5m")
+    assert world.names("ji") == []

@@ -4,9 +4,10 @@ import pytest
 
 from tests.simulation.backups import back_up, new_cluster, restore
 from tests.simulation.builders import backfill, daily, job, manifest
-from tests.simulation.test_job_history import loaded
+from tests.simulation.test_job_history import NONE_KEPT, loaded
 from tidewheel.api.values import format_time
 from tidewheel.engine import unresolved_periods
+from tidewheel.simulator.workloads import Fate
 from tidewheel.simulator.world import World
 
 # The last working day but one of January 2027 is the 28th. These make it the 29th and the 26th.
@@ -21,6 +22,14 @@ def close(*workdays, days=(), at="1:00", name="close", on="office", end=None, **
     monthly = {"at": at, **({"days": list(days)} if days else {"nthWorkdays": list(workdays or [-2])})}
     schedule = {"monthly": monthly, **({"end": end} if end else {})}
     return job(name, schedule, calendar={"name": on, "nonWorkdays": "DryRun"}, **spec)
+
+
+def by_cron(days):
+    return job("close", {"cron": f"0 1 {days}"})
+
+
+def filled(body):
+    return {**body, "spec": {**body["spec"], "schedule": {**body["spec"]["schedule"], "fillOffDays": True}}}
 
 
 def until_noon_of(day, body, since="2027-01-01"):
@@ -110,6 +119,17 @@ def test_a_month_closes_once_under_another_calendar(today, days, expected, since
         (close(-1), 18, close(2, -1), [29]),
         (close(2, -1), 18, close(-1), [4, 29]),
         (close(days=[5, 15]), 18, close(days=[5, 20]), [5, 15, 20]),
+        (by_cron("28 * *"), 28, by_cron("30 * *"), [28]),
+        (by_cron("28 * *"), 28, by_cron("L * *"), [28]),
+        (by_cron("20 * *"), 18, by_cron("15W * *"), [15]),
+        (by_cron("* * FRI#1"), 18, by_cron("* * FRI#4"), [1]),
+        (by_cron("15 * *"), 18, close(days=[20]), [15]),
+        (by_cron("5,15 * *"), 18, by_cron("5,20 * *"), [5, 15, 20]),
+        (filled(close(days=[15])), 18, filled(close(days=[20])), [15]),
+        (filled(close(days=[20])), 18, filled(close(days=[15])), [19]),
+        (close(days=[15]), 18, filled(close(days=[20])), [15]),
+        (filled(close(2, -2)), 18, filled(close(2, -1)), [4, 29]),
+        (filled(close(2)), 18, filled(close(2, -1)), [4, 29]),
         (close(2, end="2027-01-02"), 18, close(2), []),
         (job("close", {**daily("1:00"), "start": "2027-01-18"}), 18, close(2), [18]),
     ],
@@ -118,6 +138,33 @@ def test_an_edit_of_the_days_moves_periods_unless_it_changes_their_number(before
     world = until_noon_of(today, before)
     world.apply(after)
     assert closed(world) == expected
+
+
+@AGES
+@pytest.mark.parametrize(("today", "days", "expected"), [(28, LATER, 28), (28, EARLIER, 28), (27, EARLIER, 28)])
+def test_a_month_closes_once_among_fillers(today, days, expected, since):
+    world = until_noon_of(today, filled(close(retention=NONE_KEPT)), since)
+    world.apply(calendar(**days))
+    world.restart()
+    assert closed(world) == [expected]
+    world.run_until("2027-03-01T00:00:00Z")
+    assert [pod.instance for pod in world.executions[-2:]] == [f"close-202701{expected}-0100", "close-20270225-0100"]
+
+
+def test_a_backfill_among_fillers_runs_the_day_that_was_real():
+    world = until_noon_of(28, filled(close(retention=NONE_KEPT)))
+    world.apply(calendar(**LATER))
+    world.run("2d")
+    world.apply(backfill("fill", ["close"], "2027-01-25", "2027-01-30", existing="Rerun"))
+    assert closed(world) == [28, 28]
+
+
+def test_a_month_does_not_close_again_among_fillers_while_its_closing_runs():
+    world = until_noon_of(27, filled(close(concurrency=2)))
+    world.workloads.fate = lambda _pod: Fate(seconds=2 * 86400)
+    world.run("1d")
+    world.apply(calendar(**LATER))
+    assert closed(world) == [28]
 
 
 def test_a_job_that_began_within_the_month_closes_it_once():

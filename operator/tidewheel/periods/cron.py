@@ -65,6 +65,14 @@ class Cron:
     def has_one_weekday(self) -> bool:
         return len(self.weekdays | {weekday for weekday, _ in self.nth_weekdays}) == 1
 
+    @property
+    def names_one_day(self) -> bool:
+        """Of the month, as `28`, `L`, `15W` and `FRI#1` do."""
+        if self.either_day:
+            return False
+        by_number = len(self.days) + len(self.nearest_weekdays)
+        return by_number == 1 or (not self.weekdays and len(self.nth_weekdays) == 1)
+
     def pick(self, month: range) -> set[int]:
         """Those of a month's days that match."""
         if date.fromordinal(month[0]).month not in self.months:

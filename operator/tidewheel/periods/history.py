@@ -53,6 +53,7 @@ class PeriodFacts(NamedTuple):
     runs: int = 0  # the number of its last run
     detail: Detail = Detail.NONE
     has_outputs: bool = False
+    is_filler: bool | None = None  # noted only where an edit could change it
 
 
 NO_FACTS = PeriodFacts()
@@ -225,8 +226,8 @@ def unpack_spans(text: str, lookup: CalendarLookup) -> Iterator[Segment]:
         return
     listed, *columns = unpack(text)
     kinds = [
-        (Outcome(outcome), bind(recurrence, lookup), PeriodFacts(int(runs), Detail(detail), bool(has_outputs)))
-        for outcome, recurrence, runs, detail, has_outputs in listed
+        (Outcome(outcome), bind(recurrence, lookup), PeriodFacts(int(runs), Detail(detail), bool(has_outputs), *filler))
+        for outcome, recurrence, runs, detail, has_outputs, *filler in listed
     ]
     end = 0
     for gap, count, step, kind in zip(*columns, strict=True):

@@ -114,7 +114,7 @@ class Record:
         today = self.timetable
         if today is None or not today.periods_a_month or today.provisional:
             return []
-        passed = today.between(max(_month_of(self.through, today)[0], self.applied + 1), self.through)
+        passed = today.between(max(month_around(self.through, today)[0], self.applied + 1), self.through)
         return [t for t in passed if not self.stored(t, t) and not self._is_dealt_with(t, today, past=False)]
 
     def month_goes_on_under(self, edited: Timetable | None) -> bool:
@@ -123,7 +123,7 @@ class Record:
         if today is None or edited is None or not 0 < today.periods_a_month == edited.periods_a_month:
             return False
         coming = self.after(self.through)
-        return coming is not None and coming <= _month_of(self.through, today)[1]
+        return coming is not None and coming <= month_around(self.through, today)[1]
 
     def put(self, t: int, outcome: Outcome, timetable: Timetable, facts: PeriodFacts = NO_FACTS) -> bool:
         """Sets one period, and tells whether that changed anything."""
@@ -246,7 +246,7 @@ class Record:
         """Whether its month has had this period already, on the day that an earlier calendar or schedule gave it."""
         if not today.periods_a_month:
             return False
-        lo, hi = _month_of(t, today)
+        lo, hi = month_around(t, today)
         spans = self.stored(lo, min(hi, max(self.created, self.through)))
         spans = [span for span in spans if span.timetable.periods_a_month == today.periods_a_month]
         if not spans:
@@ -260,7 +260,7 @@ class Record:
         return had >= today.count(max(lo, began), t)
 
 
-def _month_of(t: int, timetable: Timetable) -> tuple[int, int]:
+def month_around(t: int, timetable: Timetable) -> tuple[int, int]:
     month = month_of(day_of(t, timetable.zone))
     first, following = (local_day(first_day_of(each), timetable.zone).start for each in (month, month + 1))
     return first, following - 1

@@ -46,7 +46,7 @@ class Recurrence:
     end: int
     fills_off_days: bool
     counts_workdays: bool
-    periods_a_month: int  # that an edit may move within their month, or 0 where each period goes by its date
+    days_a_month: int  # that an edit may move within their month, or 0 where each period goes by its date
     calendar_name: str | None
     non_workdays: str | None
 
@@ -104,17 +104,22 @@ def compile_recurrence(text: str, calendar: WorkCalendar | None) -> Recurrence:
         end=min(end, LATEST),
         fills_off_days=schedule.fill_off_days,
         counts_workdays=bool(schedule.monthly and schedule.monthly.nth_workdays),
-        periods_a_month=_periods_a_month(schedule),
+        days_a_month=_days_a_month(schedule, pattern.period_class),
         calendar_name=reference.name if reference else None,
         non_workdays=(reference.non_workdays or "DryRun") if reference else None,
     )
 
 
-def _periods_a_month(schedule: Schedule) -> int:
-    if schedule.monthly is None or schedule.fill_off_days:
-        return 0
+def _days_a_month(schedule: Schedule, period_class: PeriodClass) -> int:
+    if schedule.monthly is None:
+        return int(period_class >= PeriodClass.WEEK and bool(schedule.cron) and _names_one_day(schedule.cron or ""))
     days, workdays = schedule.monthly.days or (), schedule.monthly.nth_workdays or ()
     return len(days) + len(workdays) if workdays or len(days) == 1 else 0
+
+
+@lru_cache(maxsize=2048)
+def _names_one_day(expression: str) -> bool:
+    return parse_cron(expression).names_one_day
 
 
 def _bound(field: str, text: str, zone: ZoneInfo) -> int:

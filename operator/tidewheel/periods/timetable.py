@@ -32,7 +32,9 @@ class Timetable:
         self.period_class = rule.pattern.period_class
         self.calendar_name = rule.calendar_name
         self.counts_workdays = rule.counts_workdays
-        self.periods_a_month = rule.periods_a_month
+        self.days_a_month = rule.days_a_month
+        self.fills_a_month = rule.fills_off_days and rule.days_a_month > 0
+        self.periods_a_month = 0 if rule.fills_off_days else rule.days_a_month
         self.provisional = (
             rule.calendar_name is not None
             and calendar is None

@@ -134,7 +134,7 @@ def is_dry(job: Job, segment: Segment, plan_time: int) -> bool:
     if segment.facts.detail is not Detail.DRY:
         return segment.outcome is Outcome.DRY_RUN
     days = job.day_off_timetable(segment.timetable)
-    return days.day_off(plan_time) or days.omits(plan_time) or segment.timetable.is_filler(plan_time)
+    return days.day_off(plan_time) or days.omits(plan_time) or job.is_filler(segment.timetable, plan_time)
 
 
 def _is_running(job: Job, plan_time: int) -> bool:

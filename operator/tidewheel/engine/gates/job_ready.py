@@ -8,12 +8,19 @@ from tidewheel.engine.model.objects import Job
 from tidewheel.engine.model.verdict import Verdict, object_blocker
 
 GATE = Gate("JobReady", 50, "Job ready", always_shown=True)
+_HISTORY_IS_HELD = "it has taken up a JobHistory, which is not stored yet"
 
 
 def check(run: Candidate) -> Verdict | None:
-    return job_not_ready(run.job) if run.job.problem or run.job.compiled is None else None
+    job = run.job
+    if job.problem or job.compiled is None:
+        return job_not_ready(job)
+    if run.instance and job.recorder.is_held:
+        job.wake_when_history_is_stored(run.instance)
+        return job_not_ready(job)
+    return None
 
 
 def job_not_ready(job: Job) -> Verdict:
-    message = f"Job {job.name} is not ready: {job.problem.message if job.problem else ''}"
+    message = f"Job {job.name} is not ready: {job.problem.message if job.problem else _HISTORY_IS_HELD}"
     return Verdict(Phase.WAITING, Reason.JOB_NOT_READY, message, object_blocker("Job", job.key), {"name": GATE.name})

@@ -1,4 +1,5 @@
-"""Holds a rerun until the stored status has its number. Otherwise a restart would take its pods for an old run's."""
+"""Holds a rerun until the stored status has its number, and any run while the stored status says that it has ended.
+Otherwise its pods would be taken for an old run's."""
 
 from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import Reason
@@ -10,6 +11,7 @@ GATE = Gate("RerunStored", 150, "Rerun")
 
 
 def check(run: Candidate) -> Verdict | None:
-    if run.instance and 1 < run.instance.status["run"] != run.instance.observed.run:
+    instance = run.instance
+    if instance and (1 < instance.status["run"] != instance.observed.run or instance.observed.outcome is not None):
         return Verdict(Phase.WAITING, Reason.RERUN, "about to run again")
     return None

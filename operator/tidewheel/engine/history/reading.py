@@ -39,7 +39,7 @@ LIST_FIELDS = {
 
 
 def read_head(histories: JobHistories, head: HistoryObject, job_uid: str | None, calendars: CalendarLookup) -> Contents:
-    spec = head.spec
+    spec, is_copy = head.spec, head.is_copy_for(job_uid)
     with _unreadable(
         f"JobHistory {head.name}", "run the version that wrote it, restore it, or delete it to start afresh"
     ):
@@ -54,15 +54,24 @@ def read_head(histories: JobHistories, head: HistoryObject, job_uid: str | None,
         # These are unpacked once, so that damage shows now, and not in the middle of a run.
         contents.runs.runs()
         contents.runs.failures()
-        contents.stream = Positions.read(orjson.loads(spec["stream"])) if "stream" in spec else None
+        contents.stream = _positions(spec["stream"], is_copy=is_copy) if "stream" in spec else None
         contents.period_pages, contents.job_uid = period_pages, spec.get("jobUid")
         for name, attribute in TIME_FIELDS.items():
             setattr(contents, attribute, parse_time(spec[name]) if name in spec else None)
         for name, attribute in LIST_FIELDS.items():
             setattr(contents, attribute, tuple(spec.get(name, ())))
-    if head.is_copy_for(job_uid):
+    if is_copy:
         contents.restored_at = head.meta.created
     return contents
+
+
+def _positions(text: str, *, is_copy: bool) -> Positions:
+    """The instance of an unfinished message may not be restored. If it is, it marks the message as done again."""
+    fields = orjson.loads(text)
+    positions = Positions.read(fields)
+    for partition, offset in fields.get("unfinished", ()) if is_copy else ():
+        positions.take_back(partition, offset)
+    return positions
 
 
 def holds_history(status: JobStatus) -> bool:

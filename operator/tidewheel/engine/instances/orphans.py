@@ -70,6 +70,7 @@ def _record(instance: Instance, active: ActiveRun, now: float) -> None:
     if (event := instance.spec.event) and job.stream and event.stream == job.stream.positions.digest:
         if active.has_started or active.has_finished or status["run"] > 1:
             job.stream.positions.add(event.partition, event.offset, event.offset)
-        elif instance.observed.run and event.partition in job.stream.positions.done:
-            job.stream.positions.done[event.partition].remove(event.offset, event.offset)
+        elif instance.observed.run:
+            job.stream.positions.take_back(event.partition, event.offset)
+        job.stream.positions.unfinished.discard((event.partition, event.offset))
         instance.recorded_in = job.recorder.version = job.recorder.version + 1

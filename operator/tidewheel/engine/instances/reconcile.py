@@ -114,20 +114,19 @@ def _wait_for_record(instance: Instance, now: float) -> Verdict | None:
 
 
 def _adoption_patch(instance: Instance) -> Json | None:
-    """A period needs the finalizer before it runs, and any other instance the annotation that tells a restored copy.
-    A restored period gets its owner back, so that it is pruned and withdrawn like any other."""
+    """An instance needs the finalizer before it runs, and a hand-made one the annotation that tells a restored copy.
+    A restored one gets its owner back, so that it is pruned and withdrawn like any other."""
     meta = instance.meta
     if meta.deleted is not None:
         return None
-    metadata = {"labels": {labels.JOB: instance.job.name}}
+    missing: Json = {}
     if instance.has_lost_its_owner:
-        owner = owner_reference(JOBS, instance.job.name, str(instance.job.uid))
-        return {"metadata": {**metadata, "ownerReferences": [owner]}}
-    if (instance.is_period or instance.is_from_stream) and labels.FINALIZER not in meta.finalizers:
-        return {"metadata": {**metadata, "finalizers": [*meta.finalizers, labels.FINALIZER]}}
+        missing["ownerReferences"] = [owner_reference(JOBS, instance.job.name, str(instance.job.uid))]
+    if labels.FINALIZER not in meta.finalizers and instance.job.exists:
+        missing["finalizers"] = [*meta.finalizers, labels.FINALIZER]
     if instance.origin is None and instance.seen_as is None:
-        return {"metadata": {**metadata, "annotations": {labels.SEEN_AS: meta.uid}}}
-    return None
+        missing["annotations"] = {labels.SEEN_AS: meta.uid}
+    return {"metadata": {"labels": {labels.JOB: instance.job.name}, **missing}} if missing else None
 
 
 def _restore_parameters_patch(instance: Instance) -> Json | None:

@@ -12,7 +12,7 @@ from tidewheel.engine.model.active_run import ActiveRun
 from tidewheel.engine.model.copies import is_copy
 from tidewheel.engine.model.objects import Instance
 from tidewheel.engine.model.observed_status import BY_MODE, ObservedStatus
-from tidewheel.engine.model.results import has_result_of, is_stand_in_ahead_of_time, was_missed
+from tidewheel.engine.model.results import has_ended_too_soon, has_result_of, was_missed
 from tidewheel.engine.model.verdict import Verdict
 from tidewheel.engine.triggers.status import repeats_a_message
 from tidewheel.periods.clock import local_text, parse_bound, zone
@@ -77,9 +77,9 @@ def end_if_copy(instance: Instance, active: ActiveRun) -> Verdict | None:
 
 
 def reopen_if_still_to_come(instance: Instance, active: ActiveRun) -> None:
-    """A copy that was not due yet may have ended for want of a history, which has come since."""
+    """A copy whose period is still to run may have ended for want of a history, which has come since."""
     period = instance.job.record.at(instance.plan_time) if instance.is_period else None
-    if period and period.outcome is Outcome.PENDING and is_stand_in_ahead_of_time(instance, period):
+    if period and period.outcome is Outcome.PENDING and has_ended_too_soon(instance, period):
         kept = {name: active.status[name] for name in ("run", "conditions") if name in active.status}
         active.status = cast(InstanceStatus, {**kept, "phase": Phase.SCHEDULED, "uid": instance.meta.uid})
 

@@ -2,14 +2,16 @@
 
 from sortedcontainers import SortedKeyList
 
+from tidewheel.api import labels
 from tidewheel.api.instance import Phase
 from tidewheel.engine.model.identity import plan_time_of, precedence, timetable_if_period
 from tidewheel.engine.model.objects import Instance, Job, Removal
-from tidewheel.engine.model.results import record_result
+from tidewheel.engine.model.results import has_result_of, record_result
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
 from tidewheel.periods.history import PeriodFacts
 from tidewheel.periods.record import Outcome
+from tidewheel.periods.timetable import Timetable
 
 
 def add_instance(state: State, instance: Instance) -> None:
@@ -60,7 +62,7 @@ def reindex_instances(state: State, job: Job, *, reloaded: bool) -> None:
         job.needing_backfill.clear()
     for instance in job.instances:
         early = _is_ahead_of_time(instance)
-        if reloaded or early or instance in job.open or instance.is_from_stream:
+        if reloaded or early or instance in job.open or instance.origin == labels.FROM_EVENT:
             instance.identified = False
             instance.recorded_in = None if (reloaded and not instance.is_orphaned) or early else instance.recorded_in
             state.requeue(Stage.INSTANCE_INDEX, instance)
@@ -76,9 +78,7 @@ def discard_instance(instance: Instance) -> None:
 def remove_instance(state: State, instance: Instance) -> None:
     job, plan_time = instance.job, instance.plan_time
     del state.instances[instance.key]
-    # If someone has taken the finalizer off, deleting a due instance cancels it all the same.
-    unended = instance.observed.outcome is None and not (instance.is_discarded or instance.is_orphaned)
-    if unended and instance.timetable and instance.timetable.due(plan_time) <= (instance.meta.deleted or state.now):
+    if instance.timetable and _is_canceled_by_removal(instance, instance.timetable, state.now):
         job.recorder.set_outcome(plan_time, Outcome.CANCELED, instance.timetable, PeriodFacts(instance.spec.run))
     instance.removal = Removal.GONE
     _unindex_period(instance)
@@ -103,6 +103,19 @@ def remove_instance(state: State, instance: Instance) -> None:
     job.requeue_upstream_upkeep()
 
 
+def _is_canceled_by_removal(instance: Instance, own: Timetable, now: float) -> bool:
+    """If someone has taken the finalizer off, deleting a due instance cancels it all the same."""
+    if instance.observed.outcome or instance.is_discarded or instance.is_orphaned:
+        return False
+    # The cache may be behind an instance that has ended, and that another replica has pruned.
+    period = instance.job.record.at(instance.plan_time, extended=True)
+    if period and period.outcome is not Outcome.PENDING:
+        is_stand_in = instance.is_unasked and not instance.observed.started
+        if is_stand_in or has_result_of(period, instance.spec.run):
+            return False
+    return own.due(instance.plan_time) <= (instance.meta.deleted or now)
+
+
 def index_in_stream(instance: Instance) -> None:
     stream, event = instance.job.stream, instance.spec.event
     if stream is None or event is None or not instance.is_from_stream:
@@ -117,6 +130,8 @@ def index_in_stream(instance: Instance) -> None:
         return
     position = event.partition, event.offset
     stream.pending.pop(position, None)
+    is_unfinished = instance.spec.run == 1 and instance.observed.outcome is None and not instance.is_gone
+    (stream.positions.unfinished.add if is_unfinished else stream.positions.unfinished.discard)(position)
     if instance.observed.run or instance.is_gone:
         stream.created.discard(position)
         stream.positions.add(event.partition, event.offset, event.offset)

@@ -31,6 +31,7 @@ from tidewheel.engine.runtime.waiters import Subscriptions
 from tidewheel.engine.runtime.work_queue import WorkQueue
 from tidewheel.periods.calendar import WorkCalendar
 from tidewheel.periods.clock import ALL_TIME, name_stamp
+from tidewheel.periods.fillers import is_filler
 from tidewheel.periods.history import bind
 from tidewheel.periods.intervals import Intervals
 from tidewheel.periods.record import Outcome, Record
@@ -152,6 +153,11 @@ class Job:
         today = self.record.timetable
         return today if today and today.zone.key == own.zone.key else own
 
+    def is_filler(self, own: Timetable, plan_time: int) -> bool:
+        """Whether the period exists only because of fillOffDays."""
+        periods = self.open_periods
+        return is_filler(self.record, own, plan_time, lambda t: t in periods and periods[t].has_started)
+
     def set_needing_backfill(self, plan_time: int, needs: bool) -> None:
         if needs != (plan_time in self.needing_backfill):
             (self.needing_backfill.add if needs else self.needing_backfill.discard)(plan_time)
@@ -184,7 +190,7 @@ class Job:
 
 def history_summary(job: Job) -> tuple[object, ...]:
     """Changes whenever the Job's history needs storing."""
-    return job.recorder.version, job.stream and job.stream.positions.write()
+    return job.recorder.version, job.stream and job.stream.positions.for_history()
 
 
 @dataclass(slots=True, eq=False)
@@ -276,8 +282,9 @@ class Instance:
 
     @property
     def has_lost_its_owner(self) -> bool:
-        """A period that an operator created, and that was restored without its owner reference."""
-        return self.origin is not None and self.owner_uid is None and self.is_period
+        """An operator created it for a period or a message, and it was restored without its owner reference."""
+        is_message = self.origin == labels.FROM_EVENT and self.job.exists
+        return self.origin is not None and self.owner_uid is None and (self.is_period or is_message)
 
     @property
     def is_from_stream(self) -> bool:

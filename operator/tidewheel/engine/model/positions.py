@@ -18,6 +18,7 @@ class Positions:
     skipping_from: dict[int, int] = field(default_factory=dict)  # where a suspension began, under startFrom: Latest
     began_at: dict[int, int] = field(default_factory=dict)  # earlier offsets are done since a first start passed them
     restored: bool = False  # from a copy, so later messages may have run elsewhere
+    unfinished: set[tuple[int, int]] = field(default_factory=set)  # done only as far as they have an open instance
 
     @classmethod
     def read(cls, status: Mapping[str, Any]) -> Self:
@@ -49,7 +50,13 @@ class Positions:
         return status
 
     def for_history(self) -> Json:
-        return {**self.write(), **({"beganAt": sorted(self.began_at.items())} if self.began_at else {})}
+        extra = {"beganAt": sorted(self.began_at.items()), "unfinished": sorted(self.unfinished)}
+        return {**self.write(), **{name: value for name, value in extra.items() if value}}
+
+    def take_back(self, partition: int, offset: int) -> None:
+        """Has a message read again."""
+        if partition in self.done:
+            self.done[partition].remove(offset, offset)
 
     def add_taken(self, later: "Positions") -> None:
         """Adds what a later reader of the same stream has dealt with."""

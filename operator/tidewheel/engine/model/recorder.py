@@ -50,10 +50,14 @@ class Recorder:
     @property
     def schedule_is_stored(self) -> bool:
         is_current = self.schedule is not None and self.schedule == self._stored_schedule
-        return is_current and self.is_stored(self._needed_version)
+        return is_current and not self.is_held
+
+    @property
+    def is_held(self) -> bool:
+        return not self.is_stored(self._needed_version)
 
     def hold_until_stored(self) -> None:
-        """Lets no instance be created before the history is stored as it is now."""
+        """Lets no instance be created or started before the history is stored as it is now."""
         self._needed_version = self.version
 
     @property
@@ -151,7 +155,8 @@ class Recorder:
         self._changed(first, last)
 
     def force(self, periods: Segment) -> None:
-        self.record.overwrite(periods.as_spans(Outcome.SUCCEEDED, PeriodFacts(periods.facts.runs, Detail.FORCED)))
+        facts = periods.facts._replace(detail=Detail.FORCED, has_outputs=False)
+        self.record.overwrite(periods.as_spans(Outcome.SUCCEEDED, facts))
         self._changed(periods.first, periods.last)
 
     def log_run(self, run: LoggedRun, most: int) -> None:

@@ -27,14 +27,16 @@ def record_result(instance: Instance, status: InstanceStatus | None = None) -> b
         period is not None
         and period.outcome is Outcome.PENDING
         and recorder.contents.restored_at is None
-        and not is_stand_in_ahead_of_time(instance, period)
+        and not has_ended_too_soon(instance, period)
     )
     changed = False
     if own and observed.outcome and (is_news or is_pending):
         if job.record.at(instance.plan_time) is None:
             # A period from before `start` enters windows whose waiters have not subscribed to its time.
             recorder.dependants.wake(EARLIEST, LATEST)
-        facts = PeriodFacts(max(observed.run, last_run), observed.detail, observed.has_outputs)
+        was_filler = period.facts.is_filler if period else None
+        is_filler = observed.is_filler if own.fills_a_month and was_filler is None else was_filler
+        facts = PeriodFacts(max(observed.run, last_run), observed.detail, observed.has_outputs, is_filler)
         changed = recorder.set_outcome(instance.plan_time, observed.outcome, own, facts, observed.finished_at)
     if is_news and instance.spec.event:
         recorder.note_message(
@@ -52,11 +54,12 @@ def record_result(instance: Instance, status: InstanceStatus | None = None) -> b
     return changed
 
 
-def is_stand_in_ahead_of_time(instance: Instance, period: Segment) -> bool:
-    """Whether it ended without running, though it was created before its period was due."""
-    return (
-        instance.observed.not_run and instance.is_unasked and period.timetable.due(period.first) > instance.meta.created
-    )
+def has_ended_too_soon(instance: Instance, period: Segment) -> bool:
+    """For a pending period: whether its instance has ended without running, only because the history had not come.
+    It then took the period for one from before its Job, or for one that had been due in the copy."""
+    observed = instance.observed
+    is_unfounded = observed.outcome is Outcome.MISSED or period.timetable.due(period.first) > instance.meta.created
+    return observed.not_run and instance.is_unasked and is_unfounded
 
 
 def was_missed(instance: Instance, period: Segment | None) -> bool:
