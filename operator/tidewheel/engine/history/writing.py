@@ -13,7 +13,7 @@ from tidewheel.api.values import format_time
 from tidewheel.engine.history.reading import LIST_FIELDS, TIME_FIELDS
 from tidewheel.engine.history.reconcile import unload_history
 from tidewheel.engine.model.history import Contents, HistoryObject
-from tidewheel.engine.model.objects import Job, history_summary
+from tidewheel.engine.model.objects import Job, history_summary, stream_for_history
 from tidewheel.engine.model.positions import Positions
 from tidewheel.engine.model.run_log import Page
 from tidewheel.engine.model.stages import Stage
@@ -131,7 +131,7 @@ def _on_response(job: Job, on_stored: Callable[[], None], response: Response) ->
 
 def _head_spec(job: Job, periods: str) -> Json:
     contents, record, head = job.recorder.contents, job.record, job.histories.head
-    stream = job.stream and job.stream.positions.for_history()
+    stream = stream_for_history(job)
     times = {name: getattr(contents, attribute) for name, attribute in TIME_FIELDS.items()}
     times |= {"since": record.created, "through": record.through, "appliedAt": record.applied}
     spec = {

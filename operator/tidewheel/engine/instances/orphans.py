@@ -72,5 +72,4 @@ def _record(instance: Instance, active: ActiveRun, now: float) -> None:
             job.stream.positions.add(event.partition, event.offset, event.offset)
         elif instance.observed.run:
             job.stream.positions.take_back(event.partition, event.offset)
-        job.stream.positions.unfinished.discard((event.partition, event.offset))
         instance.recorded_in = job.recorder.version = job.recorder.version + 1

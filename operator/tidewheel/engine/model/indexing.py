@@ -130,8 +130,6 @@ def index_in_stream(instance: Instance) -> None:
         return
     position = event.partition, event.offset
     stream.pending.pop(position, None)
-    is_unfinished = instance.spec.run == 1 and instance.observed.outcome is None and not instance.is_gone
-    (stream.positions.unfinished.add if is_unfinished else stream.positions.unfinished.discard)(position)
     if instance.observed.run or instance.is_gone:
         stream.created.discard(position)
         stream.positions.add(event.partition, event.offset, event.offset)

@@ -10,6 +10,7 @@ from sortedcontainers import SortedDict, SortedKeyList, SortedSet
 
 from tidewheel.api import labels
 from tidewheel.api.backfill import BackfillSpec
+from tidewheel.api.base import Json
 from tidewheel.api.instance import FINISHED, InstanceSpec, Phase
 from tidewheel.api.job import RUNS_KEPT, JobSpec
 from tidewheel.api.reasons import Cause
@@ -190,7 +191,17 @@ class Job:
 
 def history_summary(job: Job) -> tuple[object, ...]:
     """Changes whenever the Job's history needs storing."""
-    return job.recorder.version, job.stream and job.stream.positions.for_history()
+    return job.recorder.version, stream_for_history(job)
+
+
+def stream_for_history(job: Job) -> Json | None:
+    if job.stream is None:
+        return None
+    positions = job.stream.positions
+    first_runs = (each for each in job.open if each.spec.run == 1 and each.observed.outcome is None)
+    events = (each.spec.event for each in first_runs if each.is_from_stream)
+    digest = positions.digest
+    return positions.for_history((each.partition, each.offset) for each in events if each and each.stream == digest)
 
 
 @dataclass(slots=True, eq=False)

@@ -1,6 +1,6 @@
 """How far a Job has come in its stream: for each partition, the set of offsets that are done."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -18,7 +18,6 @@ class Positions:
     skipping_from: dict[int, int] = field(default_factory=dict)  # where a suspension began, under startFrom: Latest
     began_at: dict[int, int] = field(default_factory=dict)  # earlier offsets are done since a first start passed them
     restored: bool = False  # from a copy, so later messages may have run elsewhere
-    unfinished: set[tuple[int, int]] = field(default_factory=set)  # done only as far as they have an open instance
 
     @classmethod
     def read(cls, status: Mapping[str, Any]) -> Self:
@@ -49,8 +48,10 @@ class Positions:
             status["restored"] = True
         return status
 
-    def for_history(self) -> Json:
-        extra = {"beganAt": sorted(self.began_at.items()), "unfinished": sorted(self.unfinished)}
+    def for_history(self, running: Iterable[tuple[int, int]]) -> Json:
+        """`running` is the messages whose first run has not ended. They are done only thanks to their instances."""
+        unfinished = sorted(each for each in running if self.has(*each))
+        extra = {"beganAt": sorted(self.began_at.items()), "unfinished": unfinished}
         return {**self.write(), **{name: value for name, value in extra.items() if value}}
 
     def take_back(self, partition: int, offset: int) -> None:
