@@ -352,3 +352,15 @@ def test_the_restored_instance_of_a_message_stands_for_it_and_gets_its_owner_bac
     world.delete("twjob", "load")
     world.run("5m")
     assert world.names("ji") == []
+
+
+def test_unfinished_messages_hold_a_stream_in_a_snapshot_that_has_their_instances_deleted():
+    old = with_a_queued_message()
+    old.operator.kill()
+    body = old.get("twjob", "load")
+    old.delete("twjob", "load")
+    old.apply(manifest("Job", "load", **body["spec"]))
+    old.run(1)
+    Snapshot(old).restore(world := new_cluster(old), downtime=1)
+    world.run("5m")
+    assert (ready(world, "load"), world.status("twjob", "load")["trigger"]["lag"]) == (("False", "Restored"), 2)

@@ -54,7 +54,8 @@ def read_head(histories: JobHistories, head: HistoryObject, job_uid: str | None,
         # These are unpacked once, so that damage shows now, and not in the middle of a run.
         contents.runs.runs()
         contents.runs.failures()
-        contents.stream = _positions(spec["stream"], is_copy=is_copy) if "stream" in spec else None
+        if "stream" in spec:
+            contents.stream = _positions(spec["stream"], is_restored=is_copy or head.marked_restored)
         contents.period_pages, contents.job_uid = period_pages, spec.get("jobUid")
         for name, attribute in TIME_FIELDS.items():
             setattr(contents, attribute, parse_time(spec[name]) if name in spec else None)
@@ -65,11 +66,11 @@ def read_head(histories: JobHistories, head: HistoryObject, job_uid: str | None,
     return contents
 
 
-def _positions(text: str, *, is_copy: bool) -> Positions:
+def _positions(text: str, *, is_restored: bool) -> Positions:
     """The instance of an unfinished message may not be restored. If it is, it marks the message as done again."""
     fields = orjson.loads(text)
     positions = Positions.read(fields)
-    for partition, offset in fields.get("unfinished", ()) if is_copy else ():
+    for partition, offset in fields.get("unfinished", ()) if is_restored else ():
         positions.take_back(partition, offset)
     return positions
 
