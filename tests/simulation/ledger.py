@@ -10,9 +10,9 @@ from tidewheel.api.calendar import CalendarSpec
 from tidewheel.api.instance import AT_REST, FINISHED
 from tidewheel.api.values import parse_time
 from tidewheel.periods.calendar import WorkCalendar
-from tidewheel.periods.history import bind, unpack_spans
+from tidewheel.periods.history import Detail, bind, unpack_spans
 from tidewheel.periods.record import Record
-from tidewheel.ports.requests import BACKFILLS, CALENDARS, INSTANCES, JOBS, TASK_GROUPS
+from tidewheel.ports.requests import BACKFILLS, CALENDARS, HISTORIES, INSTANCES, JOBS, TASK_GROUPS
 
 
 class Violation(AssertionError):
@@ -85,7 +85,8 @@ class Ledger:
         self.deleted_by_people = {}
         self.disturbed = set()  # the batch Jobs that people have deleted, or whose pods
         self.pods = defaultdict(list)  # by instance UID
-        self._calendars = {}
+        self._calendars, self._forced_downstream = {}, set()
+        world.store.listeners[HISTORIES].append(self._history_changed)
         for resource in (JOBS, TASK_GROUPS, CALENDARS, BACKFILLS):
             world.store.listeners[resource].append(self._object_changed)
         world.store.listeners[INSTANCES].append(self._instance_changed)
@@ -110,15 +111,21 @@ class Ledger:
         return [*phases, "Succeeded"] if self.was_forced_by_backfill(job, plan_time) else phases
 
     def was_forced_by_backfill(self, job, plan_time):
-        specs = [body["spec"] for body in self.backfills.values() if body["spec"].get("forceSuccess")]
-        return any(
-            spec.get("downstream")
-            or (
-                job in spec["jobs"]
-                and parse_time(spec["ranges"][0]["from"]) <= plan_time <= parse_time(spec["ranges"][0]["to"])
-            )
-            for spec in specs
+        """It is in the range of one, or is downstream of one and has been stored as forced."""
+        return (job, plan_time) in self._forced_downstream or any(
+            job in spec["jobs"]
+            and parse_time(spec["ranges"][0]["from"]) <= plan_time <= parse_time(spec["ranges"][0]["to"])
+            for spec in self._forcing()
         )
+
+    def _forcing(self):
+        return [body["spec"] for body in self.backfills.values() if body["spec"].get("forceSuccess")]
+
+    def _history_changed(self, _resource, _old, new):
+        if new and any(spec.get("downstream") for spec in self._forcing()):
+            spans = unpack_spans(new["spec"].get("periods", ""), self.calendar)
+            forced = (t for span in spans if span.facts.detail is Detail.FORCED for t in span.periods())
+            self._forced_downstream.update((new["spec"]["job"], t) for t in forced)
 
     def calendar(self, name):
         body = self.world.get("cal", name)

@@ -22,7 +22,6 @@ class Messages(Runs):
         self.published = []  # each as its partition and offset
         self.held = set()  # published before a restore, and not taken in its copy
         self.resumed = set()  # held until a person let them run
-        self.shown_as_restored = set()
         self._coming, self._ends, self._copied = [], Counter(), set()
 
     def key(self, body):
@@ -76,7 +75,7 @@ class Messages(Runs):
         require(self.life.restores or self.life.restores_in_place or not self._is_held(), "settles", "it is held")
         self.resume()
         self.life.wait_for("the last messages", self._is_idle, "no loss")
-        known = self.begun | self.shown_as_restored | (self.under_way if self.life.absences else set())
+        known = self.begun | (self.under_way if self.life.absences else set())
         lost = [message for message in self.published if message not in known]
         require(not lost, "no loss", f"the messages {lost} never ran")
 
@@ -94,11 +93,6 @@ class Messages(Runs):
         self.world.outside.publish("orders", b"order", partition)
         self.published.append((partition, self._ends[partition]))
         self._ends[partition] += 1
-
-    def _instance_changed(self, resource, old, new):
-        super()._instance_changed(resource, old, new)
-        if new and new["status"].get("reason") == "Restored":
-            self.shown_as_restored.add(self.key(new))
 
 
 def _streams(histories):

@@ -102,8 +102,11 @@ class Periods(Runs):
         if outcome is Outcome.CANCELED:
             could_be_interrupted = plan_time in self.begun | self.under_way or self.reruns_asked[plan_time]
             require((life.absences and could_be_interrupted) or self._is_backfilled(plan_time), "no loss", told)
-        if pods and pods[-1].succeeded and not (life.restores or life.absences):
-            require(outcome is Outcome.SUCCEEDED, "true results", told)
+        if pods and all(pod.succeeded for pod in pods):
+            require(outcome is not Outcome.FAILED or self.batch_jobs[plan_time] > len(pods), "true results", told)
+        if pods and pods[-1].succeeded and not life.restores:
+            interrupted = life.absences and outcome in (Outcome.CANCELED, Outcome.UNKNOWN)
+            require(outcome is Outcome.SUCCEEDED or interrupted, "true results", told)
 
     def _check_gaps(self, plan_time, period, told):
         outcome, absences = period.outcome, self._absences_after(plan_time)

@@ -15,12 +15,15 @@ class Runs:
     def __init__(self):
         self.askers = defaultdict(list)  # of each run that had a pod
         self.pods = defaultdict(list)
-        self.begun = set()  # whatever has had a batch Job
-        self.under_way = (
-            set()
-        )  # whatever has been Running, or has had a request for a batch Job that may have been lost
+        self.batch_jobs = Counter()
+        self.under_way = set()  # whatever has been Running, or has had a request for a batch Job sent
         self.reruns_asked = Counter()
         self._instances = {}
+
+    @property
+    def begun(self):
+        """Whatever has had a batch Job."""
+        return set(self.batch_jobs)
 
     def enter(self, world):
         self.world = world
@@ -43,7 +46,7 @@ class Runs:
 
     def _batch_job_changed(self, _resource, old, new):
         if old is None:
-            self.begun.add(self.key(self._instances[new["metadata"]["labels"][labels.INSTANCE_UID]]))
+            self.batch_jobs[self.key(self._instances[new["metadata"]["labels"][labels.INSTANCE_UID]])] += 1
 
     def _pod_started(self, pod):
         body = self._instances[pod.instance_uid]

@@ -7,6 +7,7 @@ from tidewheel.api.values import parse_time
 from tidewheel.ports.requests import BACKFILLS, INSTANCES
 
 _LONGEST_POD_DELAY = 3
+_UNFINISHED = (None, "Pending", "Running", "Suspended")
 
 
 def parameters_of(pod):
@@ -27,7 +28,7 @@ class RightData:
         world.workloads.on_start.append(self.pod_started)
 
     def pod_started(self, pod):
-        """No period that has run lies between a period and the one that it is told came before it."""
+        """A period is told of one before it that really was, and no period that has run lies between the two."""
         body = self.ledger.instances[pod.instance_uid]
         key = self.ledger.period_key(body)
         if key is None or labels.ORIGIN not in body["metadata"]["labels"]:
@@ -39,6 +40,10 @@ class RightData:
             passed_over = job == key[0] and previous < plan_time < key[1] and other.started < decided
             require(not passed_over, "previous plan time", f"{pod.key[1]} reaches back past {other.instance}")
         self.first_pods.setdefault(key, pod)
+        job = self.world.get("twjob", key[0])
+        if (record := job and self.ledger.record(job)) and record.created < previous <= record.through:
+            known = record.stored(previous, previous) or (key[0], previous) in self.ledger.periods
+            require(known, "previous plan time", f"{pod.key[1]} goes on from a period that never was")
 
     def instance_changed(self, _resource, _old, new):
         if new is None:
@@ -70,11 +75,8 @@ class RightData:
 
     def backfill_changed(self, _resource, old, new):
         """As it ends, its stale periods must have succeeded or be running, and must follow from what it ran."""
-        if (
-            not (old and new)
-            or old["status"] is new["status"]
-            or new["status"]["phase"] in ("Pending", "Running", "Suspended")
-        ):
+        before, after = ((body or {}).get("status", {}).get("phase") for body in (old, new))
+        if before not in _UNFINISHED or after in _UNFINISHED:
             return
         name, status = new["metadata"]["name"], new["status"]
         stale = status.get("stalePeriods", [])

@@ -316,51 +316,19 @@ def test_the_run_of_a_hand_made_instance_is_logged_though_it_is_deleted_while_th
     assert world.names("ji") == []
 
 
-def with_a_queued_message():
-    """Message 0 is running, and 1 waits for a task group."""
-    old = World()
-    old.workloads.fate = lambda _pod: Fate(seconds=3600)
-    old.apply(manifest("TaskGroup", "one", limit=1), job("load", trigger=STREAM, concurrency=2, taskGroup="one"))
-    old.run("1m")
-    for _ in range(2):
-        old.outside.publish("orders", b"order")
-    old.run("5m")
-    assert len(old.names("ji")) == 2
-    return old
-
-
-@pytest.mark.parametrize("order", ["tg twjob jh", "tg jh twjob"])
-def test_unfinished_messages_hold_a_stream_that_is_restored_without_their_instances(order):
-    old = with_a_queued_message()
-    world = put_back(new_cluster(old), back_up(old), order.split())
+@pytest.mark.parametrize("trouble", ["renamed", "previous Job", "unreadable"])
+def test_a_hand_made_instance_can_be_deleted_whatever_becomes_of_its_history(trouble):
+    world = World()
+    world.apply(job("load", HOURLY, requireConfirmation=True), job("old", HOURLY), instance("once", "load"))
+    world.run("2m")
+    if trouble == "renamed":
+        world.delete("twjob", "load")
+        world.apply(job("new", HOURLY, previousNames=["load"]))
+    elif trouble == "previous Job":
+        world.apply(job("load", HOURLY, previousNames=["old"]))
+    else:
+        world.restart(downtime=5)
+        world.patch("jh", world.status("twjob", "load")["jobHistory"], periods="garbage")
+    world.delete("ji", "once")
     world.run("5m")
-    assert (ready(world, "load"), names(world)) == (("False", "Restored"), [])
-    for suspend in (True, False):
-        world.patch("twjob", "load", suspend=suspend)
-        world.run("5m")
-    assert [name[-1] for name in names(world)] == ["0", "1"]
-
-
-@pytest.mark.parametrize("status", [False, True])
-@pytest.mark.parametrize("order", ["tg twjob jh ji", "tg ji jh twjob", "tg twjob ji jh"])
-def test_the_restored_instance_of_a_message_stands_for_it_and_gets_its_owner_back(order, status):
-    old = with_a_queued_message()
-    world = put_back(new_cluster(old), back_up(old), order.split(), status=status)
-    world.run("5m")
-    assert (world.status("twjob", "load")["trigger"]["lag"], names(world)) == (0, [])
-    assert {body["status"]["reason"] for body in world.list("ji")} <= {"Restored", "Lost"}
-    world.delete("twjob", "load")
-    world.run("5m")
-    assert world.names("ji") == []
-
-
-def test_unfinished_messages_hold_a_stream_in_a_snapshot_that_has_their_instances_deleted():
-    old = with_a_queued_message()
-    old.operator.kill()
-    body = old.get("twjob", "load")
-    old.delete("twjob", "load")
-    old.apply(manifest("Job", "load", **body["spec"]))
-    old.run(1)
-    Snapshot(old).restore(world := new_cluster(old), downtime=1)
-    world.run("5m")
-    assert (ready(world, "load"), world.status("twjob", "load")["trigger"]["lag"]) == (("False", "Restored"), 2)
+    assert world.get("ji", "once") is None

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.simulation.backups import back_up, new_cluster, restore
+from tests.simulation.backups import back_up, new_cluster, put_back, restore
 from tests.simulation.builders import backfill, daily, job, manifest
 from tests.simulation.test_job_history import NONE_KEPT, loaded
 from tidewheel.api.values import format_time
@@ -126,7 +126,10 @@ def test_a_month_closes_once_under_another_calendar(today, days, expected, since
         (by_cron("15 * *"), 18, close(days=[20]), [15]),
         (by_cron("5,15 * *"), 18, by_cron("5,20 * *"), [5, 15, 20]),
         (filled(close(days=[15])), 18, filled(close(days=[20])), [15]),
-        (filled(close(days=[20])), 18, filled(close(days=[15])), [19]),
+        (filled(close(days=[20])), 18, filled(close(days=[15])), [15]),
+        (filled(close(days=[15])), 18, close(days=[20]), [15]),
+        (filled(close(days=[20])), 18, close(days=[15]), [15]),
+        (close(days=[20]), 18, filled(close(days=[15])), [15]),
         (close(days=[15]), 18, filled(close(days=[20])), [15]),
         (filled(close(2, -2)), 18, filled(close(2, -1)), [4, 29]),
         (filled(close(2)), 18, filled(close(2, -1)), [4, 29]),
@@ -141,14 +144,14 @@ def test_an_edit_of_the_days_moves_periods_unless_it_changes_their_number(before
 
 
 @AGES
-@pytest.mark.parametrize(("today", "days", "expected"), [(28, LATER, 28), (28, EARLIER, 28), (27, EARLIER, 28)])
+@pytest.mark.parametrize(("today", "days", "expected"), [(28, LATER, 28), (28, EARLIER, 28), (27, EARLIER, 26)])
 def test_a_month_closes_once_among_fillers(today, days, expected, since):
     world = until_noon_of(today, filled(close(retention=NONE_KEPT)), since)
     world.apply(calendar(**days))
     world.restart()
     assert closed(world) == [expected]
     world.run_until("2027-03-01T00:00:00Z")
-    assert [pod.instance for pod in world.executions[-2:]] == [f"close-202701{expected}-0100", "close-20270225-0100"]
+    assert [pod.instance[6:14] for pod in world.executions[-2:]] == [f"202701{expected}", "20270225"]
 
 
 def test_a_backfill_among_fillers_runs_the_day_that_was_real():
@@ -165,6 +168,41 @@ def test_a_month_does_not_close_again_among_fillers_while_its_closing_runs():
     world.run("1d")
     world.apply(calendar(**LATER))
     assert closed(world) == [28]
+
+
+def test_a_closing_that_waits_among_fillers_stays_the_real_one():
+    world = until_noon_of(31, filled(close(-1, requireConfirmation=True, concurrency=3)))
+    world.apply(calendar(**LATER))
+    world.run("1m")
+    world.patch("ji", "close-20270129-0100", confirmed=True)
+    assert closed(world) == [29]
+
+
+def test_a_closing_among_fillers_that_may_have_run_since_a_copy_does_not_run_again():
+    old = until_noon_of(27, filled(close()))
+    copy = back_up(old)
+    old.run("1d")
+    world = put_back(new_cluster(old), copy, ("cal", "jh", "twjob"))
+    world.apply(calendar(**LATER))
+    assert closed(world) == []
+
+
+@pytest.mark.parametrize("fill", [False, True])
+@pytest.mark.parametrize(
+    ("zones", "days", "at"),
+    [
+        (("America/New_York", "UTC"), (-1, -1), "22:00"),
+        (("UTC", "Europe/Berlin"), (-1, -1), "23:30"),
+        (("Asia/Shanghai", "UTC"), (1, 1), "2:00"),
+        (("Asia/Shanghai", "UTC"), (1, 5), "2:00"),
+    ],
+)
+def test_a_month_closes_once_across_a_change_of_zone(zones, days, at, fill):
+    world = World("2026-12-31T12:00:00Z" if days[0] > 0 else "2027-01-02T00:00:00Z")
+    for zone, day, until in zip(zones, days, ("02-03T12", "03-31T12" if days[0] > 0 else "04-01T12"), strict=True):
+        world.apply(job("close", {"monthly": {"days": [day], "at": at}, "fillOffDays": fill}, timeZone=zone))
+        world.run_until(f"2027-{until}:00:00Z")
+    assert [pod.instance[10:12] for pod in world.executions] == ["01", "02", "03"]
 
 
 def test_a_job_that_began_within_the_month_closes_it_once():

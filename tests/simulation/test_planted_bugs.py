@@ -21,6 +21,7 @@ from tidewheel.engine.instances import nodes, orphans, steering
 from tidewheel.engine.instances import reconcile as instances
 from tidewheel.engine.jobs import schedule, task_groups
 from tidewheel.engine.jobs.reconcile import reconcile_job_upkeep
+from tidewheel.engine.lookups import scope
 from tidewheel.engine.model import recorder
 from tidewheel.engine.model.history import HistoryObject
 from tidewheel.engine.model.stages import Stage
@@ -182,6 +183,12 @@ def the_runs_of_a_deleted_job_are_not_recorded(patch):
 @caught_by("one run")
 def a_restored_backfill_runs_again(patch):
     patch(recorder.Recorder, "is_restored_backfill", lambda *_: False)
+
+
+@caught_by("previous plan time")
+def the_previous_plan_time_goes_by_todays_schedule(patch):
+    real = scope._previous_plan_time
+    patch(scope, "_previous_plan_time", lambda job, own, t: max(real(job, own, t), own.previous(t) if own else 0))
 
 
 @pytest.mark.parametrize(("bug", "invariants"), BUGS)

@@ -13,6 +13,7 @@ from tidewheel.engine.model.history import Contents, HistoryObject
 from tidewheel.engine.model.objects import Backfill
 from tidewheel.engine.model.positions import Positions
 from tidewheel.periods import gaps
+from tidewheel.periods.record import Outcome
 from tidewheel.periods.timetable import Timetable
 
 BUGS = []
@@ -72,6 +73,11 @@ def a_restore_repeats_a_date_that_ran_ahead(patch):
 @caught_by("short gap", Daily)
 def a_deletion_misses_a_date_that_is_not_due_yet(patch):
     patch(gaps, "_due_after", lambda record, until: [])
+
+
+@caught_by("true results")
+def a_rename_turns_successes_into_failures(patch):
+    change_inherited(patch, lambda contents: contents.record.replace(0, 2**32, Outcome.SUCCEEDED, Outcome.FAILED))
 
 
 @caught_by("not early", Daily)

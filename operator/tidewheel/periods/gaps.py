@@ -43,7 +43,7 @@ def take_outcomes(record: Record, theirs: Record) -> None:
         for plan_time in span.periods() if span.outcome is not Outcome.PENDING else ():
             ours = record.at(plan_time)
             if ours.outcome in (Outcome.PENDING, Outcome.MISSED) if ours else plan_time <= record.through:
-                record.put(plan_time, span.outcome, span.timetable, span.facts)
+                record.overwrite([Segment(plan_time, plan_time, span.outcome, span.timetable, facts=span.facts)])
 
 
 def _last_due(record: Record, until: int) -> int:

@@ -52,7 +52,7 @@ class Detail(StrEnum):
 class PeriodFacts(NamedTuple):
     runs: int = 0  # the number of its last run
     detail: Detail = Detail.NONE
-    has_outputs: bool = False
+    has_outputs: bool | None = False  # None for a period that version 0.1.0 recorded without saying how it ran
     is_filler: bool | None = None  # noted only where an edit could change it
 
 
@@ -226,7 +226,7 @@ def unpack_spans(text: str, lookup: CalendarLookup) -> Iterator[Segment]:
         return
     listed, *columns = unpack(text)
     kinds = [
-        (Outcome(outcome), bind(recurrence, lookup), PeriodFacts(int(runs), Detail(detail), bool(has_outputs), *filler))
+        (Outcome(outcome), bind(recurrence, lookup), PeriodFacts(int(runs), Detail(detail), has_outputs, *filler))
         for outcome, recurrence, runs, detail, has_outputs, *filler in listed
     ]
     end = 0

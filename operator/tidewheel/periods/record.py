@@ -8,7 +8,7 @@ A span may lie anywhere on that line, and hides the virtual periods that it cove
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from tidewheel.periods.clock import DAY, EARLIEST, LATEST, day_of, first_day_of, local_day, month_of
+from tidewheel.periods.clock import DAY, EARLIEST, LATEST, MINUTE, day_of, first_day_of, local_day, month_of
 from tidewheel.periods.history import NO_FACTS, CalendarLookup, History, Outcome, PeriodFacts, Segment, bind
 from tidewheel.periods.intervals import Intervals
 from tidewheel.periods.timetable import PeriodClass, Timetable
@@ -109,24 +109,44 @@ class Record:
     def recorded_before(self, t: int) -> bool:
         return bool(self._history.spans) and self._history.spans[0].first < t
 
+    def is_filler(self, t: int, own: Timetable) -> bool:
+        """Whether the period exists only because of fillOffDays. That is fixed once it is on record."""
+        if not own.fills_a_month:
+            return own.is_filler(t)
+        if spans := self.stored(t, t):
+            return _is_stored_filler(spans[0], t)
+        return own.is_filler(t) or self._month_has_had(t, own, past=t <= self.created)
+
     def moved_into_the_past(self) -> list[int]:
         """Monthly periods that an edit has moved to before `through`, and that their month now lacks."""
-        today = self.timetable
-        if today is None or not today.periods_a_month or today.provisional:
+        today, found = self.timetable, []
+        if today is None or not today.days_a_month or today.provisional:
             return []
-        passed = today.between(max(month_around(self.through, today)[0], self.applied + 1), self.through)
-        return [t for t in passed if not self.stored(t, t) and not self._is_dealt_with(t, today, past=False)]
+        month_began = _month_bounds(month_of(day_of(self.through, today.zone)), today)[0]
+        for t in today.without_fillers.between(max(month_began, self.applied + 1), self.through):
+            if self._month_has_had(t, today, past=False):
+                continue
+            day = local_day(day_of(t, today.zone), today.zone)
+            on_its_date = self.stored(day.start, day.end - 1)
+            if on_its_date and all(_is_stored_filler(span, span.first) for span in on_its_date):
+                # A filler has loaded nothing, but it keeps its plan time.
+                found.append(t if not self.stored(t, t) else t + MINUTE if t + MINUTE < day.end else t - MINUTE)
+            elif not self.stored(t, t) and not self._is_taken(day_of(t, today.zone), today, past=False):
+                found.append(t)
+        return found
 
     def month_goes_on_under(self, edited: Timetable | None) -> bool:
         """Whether the month of `through` has a period to come, which the edited schedule then owes it."""
         today = self.timetable
-        if today is None or edited is None or not 0 < today.periods_a_month == edited.periods_a_month:
+        if today is None or edited is None or not 0 < today.days_a_month == edited.days_a_month:
             return False
-        coming = self.after(self.through)
-        return coming is not None and coming <= month_around(self.through, today)[1]
+        month_ends = _month_bounds(month_of(day_of(self.through, today.zone)), today)[1]
+        return any(not self.is_filler(t, today) for t in self.periods(self.through + 1, month_ends))
 
     def put(self, t: int, outcome: Outcome, timetable: Timetable, facts: PeriodFacts = NO_FACTS) -> bool:
         """Sets one period, and tells whether that changed anything."""
+        if timetable.fills_a_month:
+            facts = facts._replace(is_filler=self.is_filler(t, timetable))
         for stored in self.stored(t, t):
             if (stored.outcome, stored.facts, stored.timetable.recurrence) == (outcome, facts, timetable.recurrence):
                 return False
@@ -143,15 +163,22 @@ class Record:
                 found.append(free)
             lo = until + 1
         for free in found:
-            self.overwrite(free.as_spans(outcome, facts))
+            self.set_all(free, outcome, facts)
         return bool(found)
 
     def replace(self, lo: int, hi: int, old: Outcome, new: Outcome, facts: PeriodFacts = NO_FACTS) -> bool:
         """Gives the stored periods in the range that have one outcome another."""
         parts = [part for part in self.stored(lo, hi) if part.outcome is old and old is not new]
         for part in parts:
-            self.overwrite(part.as_spans(new, facts))
+            self.set_all(part, new, facts)
         return bool(parts)
+
+    def set_all(self, periods: Segment, outcome: Outcome, facts: PeriodFacts) -> None:
+        if periods.timetable.fills_a_month:
+            for t in list(periods.periods()):  # in turn, since each may depend on those before it
+                self.put(t, outcome, periods.timetable, facts)
+        else:
+            self.overwrite(periods.as_spans(outcome, facts))
 
     def overwrite(self, spans: Sequence[Segment]) -> bool:
         """Makes these spans all that there is from the first to the last of them."""
@@ -227,7 +254,9 @@ class Record:
         return t
 
     def _is_dealt_with(self, t: int, today: Timetable, past: bool) -> bool:
-        return self._is_taken(day_of(t, today.zone), today, past) or self._month_has_had(t, today, past)
+        if self._is_taken(day_of(t, today.zone), today, past):
+            return True
+        return not today.fills_a_month and self._month_has_had(t, today, past)  # else it stays, as a filler
 
     def _is_taken(self, date: int, today: Timetable, past: bool) -> bool:
         """Whether an earlier schedule has dealt with the date, so that a period of today's would load it twice."""
@@ -244,23 +273,29 @@ class Record:
 
     def _month_has_had(self, t: int, today: Timetable, past: bool) -> bool:
         """Whether its month has had this period already, on the day that an earlier calendar or schedule gave it."""
-        if not today.periods_a_month:
+        if not today.days_a_month:
             return False
-        lo, hi = month_around(t, today)
-        spans = self.stored(lo, min(hi, max(self.created, self.through)))
-        spans = [span for span in spans if span.timetable.periods_a_month == today.periods_a_month]
-        if not spans:
+        month, real = month_of(day_of(t, today.zone)), today.without_fillers
+        lo, hi = _month_bounds(month, today)
+        near = self.stored(lo - 2 * DAY, min(hi + 2 * DAY, max(self.created, self.through)))
+        # A period has the month of its own zone.
+        parts = (span.clip(*_month_bounds(month, span.timetable)) for span in near)
+        spans = [part for part in parts if part and part.timetable.days_a_month == today.days_a_month]
+        had = [each for span in spans for each in span.periods() if not _is_stored_filler(span, each)]
+        if not had:
             return False
-        had = sum(span.count() for span in spans)
         if past:
-            backfilled = sum(part.count() for span in spans if (part := span.clip(lo, self.created)))
-            return had >= today.periods_a_month or backfilled >= today.count(lo, min(hi, self.created))
+            backfilled = sum(each <= self.created for each in had)
+            return len(had) >= today.days_a_month or backfilled >= real.count(lo, min(hi, self.created))
         # A schedule that began within the month never had the periods before that.
         began = min(self.applied + 1, local_day(day_of(spans[0].first, today.zone), today.zone).start)
-        return had >= today.count(max(lo, began), t)
+        return len(had) >= real.count(max(lo, began), t)
 
 
-def month_around(t: int, timetable: Timetable) -> tuple[int, int]:
-    month = month_of(day_of(t, timetable.zone))
+def _is_stored_filler(span: Segment, t: int) -> bool:
+    return span.timetable.is_filler(t) if span.facts.is_filler is None else span.facts.is_filler
+
+
+def _month_bounds(month: int, timetable: Timetable) -> tuple[int, int]:
     first, following = (local_day(first_day_of(each), timetable.zone).start for each in (month, month + 1))
     return first, following - 1

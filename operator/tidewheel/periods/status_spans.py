@@ -64,6 +64,6 @@ def read_status_spans(status: Json, lookup: CalendarLookup) -> list[Segment]:
                 outcome = Outcome.UNKNOWN  # its calendar is gone, so nothing tells on which of these days it ran
             # That status does not tell which periods wrote outputs, so a reader must take it that any may have.
             ended = outcome not in (Outcome.PENDING, Outcome.MISSED, Outcome.UNKNOWN)
-            facts = PeriodFacts(runs=int(ended), has_outputs=outcome in _RAN)
+            facts = PeriodFacts(runs=int(ended), has_outputs=None if outcome in _RAN else False)
             spans += Segment(first, last, outcome, own, virtual=True).as_spans(outcome, facts)
     return sorted(spans, key=attrgetter("first"))

@@ -34,7 +34,6 @@ class Timetable:
         self.counts_workdays = rule.counts_workdays
         self.days_a_month = rule.days_a_month
         self.fills_a_month = rule.fills_off_days and rule.days_a_month > 0
-        self.periods_a_month = 0 if rule.fills_off_days else rule.days_a_month
         self.provisional = (
             rule.calendar_name is not None
             and calendar is None
@@ -59,6 +58,10 @@ class Timetable:
     def unbounded(self) -> "Timetable":
         """The recurrence alone: no `start`, no `end` and no fillers."""
         return self._with(replace(self._rule, start=EARLIEST, end=LATEST, fills_off_days=False))
+
+    @cached_property
+    def without_fillers(self) -> "Timetable":
+        return self._with(replace(self._rule, fills_off_days=False))
 
     def _with(self, rule: Recurrence) -> "Timetable":
         return self if rule == self._rule else Timetable(rule, self._calendar)

@@ -4,8 +4,9 @@ from collections.abc import Callable, Generator, Iterator
 
 from tidewheel.api.dependency import Dependency
 from tidewheel.api.reasons import Reason
-from tidewheel.engine.lookups.upstreams import logged_names
+from tidewheel.engine.lookups.upstreams import as_matched_before, logged_names
 from tidewheel.engine.model.objects import Job
+from tidewheel.engine.model.run_log import matched_upstreams
 from tidewheel.periods.clock import EARLIEST
 from tidewheel.periods.history import Detail
 from tidewheel.periods.intervals import Intervals
@@ -36,7 +37,7 @@ def periods_reading(
             near.add(*reach(dependency, timetable, upstream.record, lo, hi))
         if index % _SPANS_AT_ONCE == 0:
             yield
-    ran_without = _ran_without(job, upstream) if near and among is None else None
+    ran_without = _ran_without(job, upstream, sources) if near and among is None else None
     for lo, hi in near:
         since = None
         for plan_time, segment in _with_results(job, lo, min(hi, until)):
@@ -64,8 +65,9 @@ def _with_results(job: Job, lo: int, hi: int) -> Iterator[tuple[int, Segment | N
             yield plan_time, None
 
 
-def _ran_without(job: Job, upstream: Job) -> Callable[[int, Match], bool]:
-    """Tells whether a period's last run is known to have started while the Job did not depend on the upstream."""
+def _ran_without(job: Job, upstream: Job, sources: Intervals) -> Callable[[int, Match], bool]:
+    """Tells whether a period's last run is known not to have read these periods: the Job did not depend on the upstream
+    then, or an edit of the upstream's schedule has added them since."""
     names = logged_names(upstream)
     logged = {run["planTime"]: run for run in job.recorder.contents.runs.runs() if "manual" not in run}
 
@@ -73,11 +75,18 @@ def _ran_without(job: Job, upstream: Job) -> Callable[[int, Match], bool]:
         instance, run = job.periods.get(plan_time), logged.get(plan_time)
         if instance and instance.has_started:
             uses = instance.status.get("upstreams", [])
-            return names.isdisjoint(f"{use.get('namespace', job.key[0])}/{use['job']}" for use in uses)
+            named = [f"{use.get('namespace', job.key[0])}/{use['job']}" for use in uses]
+            matched = matched_upstreams(uses, job.key[0])
         # The log does not name an upstream whose window was empty.
-        if run is None or "startedAt" not in run or run["reason"] == Reason.FORCED or window.last is None:
+        elif run is None or "startedAt" not in run or run["reason"] == Reason.FORCED or window.last is None:
             return False
-        return names.isdisjoint(name for name, _ in run.get("upstreams", ()))
+        else:
+            matched = run.get("upstreams", [])
+            named = [name for name, _ in matched]
+        if names.isdisjoint(named):
+            return True
+        read = as_matched_before(window, upstream, matched).last
+        return read is not None and read != window.last and not has_period(upstream, sources, window.lo, read)
 
     return ran_without
 
@@ -134,7 +143,7 @@ def is_dry(job: Job, segment: Segment, plan_time: int) -> bool:
     if segment.facts.detail is not Detail.DRY:
         return segment.outcome is Outcome.DRY_RUN
     days = job.day_off_timetable(segment.timetable)
-    return days.day_off(plan_time) or days.omits(plan_time) or job.is_filler(segment.timetable, plan_time)
+    return days.day_off(plan_time) or days.omits(plan_time) or job.record.is_filler(plan_time, segment.timetable)
 
 
 def _is_running(job: Job, plan_time: int) -> bool:

@@ -52,6 +52,7 @@ def unload_history(job: Job) -> None:
     job.recorder.load(Contents(Record(None, 0, 0)), stored=True)
     job.histories.head_name, job.histories.job_uids, job.histories.refusal = None, (), None
     job.histories.inherited.clear()
+    job.wake_history_waiters()
 
 
 def _reconcile(state: State, job: Job) -> None:

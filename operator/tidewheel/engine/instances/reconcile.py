@@ -24,6 +24,7 @@ from tidewheel.engine.instances.steering import begin_next_run_if_requested, che
 from tidewheel.engine.instances.withdraw import withdraw_if_unwanted
 from tidewheel.engine.jobs.retention import is_on_record
 from tidewheel.engine.model.active_run import ActiveRun
+from tidewheel.engine.model.identity import needs_no_record
 from tidewheel.engine.model.objects import Instance, Removal
 from tidewheel.engine.model.state import State
 from tidewheel.engine.model.verdict import Verdict
@@ -84,7 +85,7 @@ def _next_phase(state: State, instance: Instance, active: ActiveRun) -> Verdict 
     if ending := end_if_copy(instance, active):
         return stop_run(state, instance, active, ending)
     if not active.has_started:
-        if instance.job.history_problem:
+        if instance.job.history_problem and not (instance.meta.deleted and needs_no_record(instance)):
             return _wait_for_record(instance, state.now)
         if verdict := resolve_restored(instance, active):
             return verdict

@@ -1,5 +1,6 @@
 """Prunes the finished instances that `retention` does not keep and nothing needs."""
 
+from tidewheel.engine.model.identity import needs_no_record
 from tidewheel.engine.model.indexing import discard_instance
 from tidewheel.engine.model.links import may_depend
 from tidewheel.engine.model.objects import Instance, Job
@@ -33,9 +34,10 @@ def prune_instances(state: State, job: Job) -> None:
 def is_on_record(instance: Instance) -> bool:
     """Whether all that a finished instance proves is stored elsewhere, so that it may go."""
     job = instance.job
-    # The phases differ while a forced success has been decided and not stored.
-    if job.history_problem or instance.phase != instance.observed.phase:
+    if instance.phase != instance.observed.phase:  # a forced success has been decided and not stored
         return False
+    if job.history_problem:
+        return needs_no_record(instance)
     if job.histories.head_name and not job.history_is_stored_for(instance):
         return False
     if not instance.is_period:

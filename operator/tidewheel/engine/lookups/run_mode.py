@@ -2,7 +2,7 @@
 
 from tidewheel.engine.lookups.candidate import Candidate, ModeDecision
 from tidewheel.engine.lookups.scope import candidate_scope, reads, render_parameters
-from tidewheel.engine.model.observed_status import BY_FILL_OFF_DAYS, BY_MODE
+from tidewheel.engine.model.observed_status import BY_MODE
 from tidewheel.periods.expressions import ExpressionError, OutputsAbsent
 
 _NORMAL = ModeDecision("Normal")
@@ -18,10 +18,9 @@ def decide_mode(run: Candidate, *, require_outputs: bool) -> ModeDecision:
     spec = run.compiled.spec
     if spec.mode != "Normal":
         return ModeDecision(spec.mode, BY_MODE)
-    if run.timetable and run.job.is_filler(run.timetable, run.plan_time):
-        return ModeDecision("DryRun", BY_FILL_OFF_DAYS)
-    # A day that stands in for the month's own, which has moved into the past, may be the last chance to close it.
-    day_off = None if run.timetable and run.timetable.is_filler(run.plan_time) else _by_calendar(run)
+    if run.timetable and run.job.record.is_filler(run.plan_time, run.timetable):
+        return ModeDecision("DryRun", "fillOffDays")
+    day_off = _by_calendar(run)
     try:
         decision = _by_rule(run) or day_off or _NORMAL
         if require_outputs and decision.mode == "Normal" and run.compiled.reads_upstreams:

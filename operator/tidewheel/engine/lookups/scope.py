@@ -10,6 +10,7 @@ from tidewheel.engine.model.definition import Definition
 from tidewheel.engine.model.messages import event_names
 from tidewheel.engine.model.objects import Instance, Job
 from tidewheel.periods.expressions import Condition, Scope, Template
+from tidewheel.periods.record import Record
 from tidewheel.periods.timetable import Timetable
 
 
@@ -62,27 +63,27 @@ def _scope(
 
 
 def _previous_plan_time(job: Job, own: Timetable | None, plan_time: int) -> int:
-    previous = _previous_on_record(job, own, plan_time)
+    previous = _previous_on_record(job.record, own, plan_time)
     # A period from before the Job's creation is on record only once it has ended.
     between = job.open_periods.irange(previous + 1, plan_time - 1, reverse=True) if job.open_periods else ()
     return next((time for time in between if job.open_periods[time].has_started), previous)
 
 
-def _previous_on_record(job: Job, own: Timetable | None, plan_time: int) -> int:
+def _previous_on_record(record: Record, own: Timetable | None, plan_time: int) -> int:
     """The record comes first, so that no time is left out or loaded twice after an edit of the schedule."""
-    record, time = job.record, plan_time
+    time = plan_time
     # Extended, or a period from before `start` would reach back to whichever one was last backfilled.
     while (earlier := record.before(time, extended=True)) is not None:
         period = record.at(earlier, extended=True)
         if period is None or period.virtual:
             break
-        if not job.is_filler(period.timetable, earlier):
+        if not record.is_filler(earlier, period.timetable):
             return earlier
         time = earlier
     schedule = own or record.timetable
     previous = schedule.previous(plan_time) if schedule else plan_time
     # Behind a period that never ran, a later schedule may have backfilled one that is nearer than that.
     nearer = (
-        span.last for span in record.stored(previous + 1, time - 1) if not job.is_filler(span.timetable, span.last)
+        span.last for span in record.stored(previous + 1, time - 1) if not record.is_filler(span.last, span.timetable)
     )
     return max(nearer, default=previous)

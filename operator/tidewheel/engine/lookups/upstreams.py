@@ -3,11 +3,10 @@
 from dataclasses import replace
 from itertools import islice
 
-from tidewheel.api.base import Json
 from tidewheel.api.dependency import Dependency
 from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import Reason
-from tidewheel.api.status import UpstreamUse, has_started
+from tidewheel.api.status import UpstreamUse
 from tidewheel.engine.lookups.candidate import Candidate, UpstreamMatch
 from tidewheel.engine.lookups.survey import survey
 from tidewheel.engine.model.objects import Instance, Job
@@ -43,20 +42,21 @@ def _match(run: Candidate, dependency: Dependency, upstream: Job) -> UpstreamMat
     assert run.timetable is not None
     window = match(dependency, run.timetable, run.plan_time, upstream.record)
     if run.spec.run > 1:
-        window = _as_matched_before(run, upstream, window)
+        window = as_matched_before(window, upstream, _matched_by_last_run(run))
     ignored = run.spec.ignore_dependencies or (run.backfill_spec and run.backfill_spec.ignore_dependencies)
     if ignored or window.first is None or window.last is None:
         return UpstreamMatch(dependency, upstream, window)
     return UpstreamMatch(dependency, upstream, window, survey(upstream, window.first, window.last))
 
 
-def _as_matched_before(run: Candidate, upstream: Job, window: Match) -> Match:
-    """An edit of the upstream's schedule may have added later periods to the window. A rerun does not wait for them."""
-    earlier = run.instance.status.get("earlierUpstreams") if run.instance else None
-    if earlier:
-        matched = matched_upstreams(earlier, run.job.key[0])
-    else:
-        matched = (run.job.recorder.contents.runs.last_of_period(run.plan_time) or {}).get("upstreams", [])
+def _matched_by_last_run(run: Candidate) -> list[tuple[str, int]]:
+    if earlier := run.instance and run.instance.status.get("earlierUpstreams"):
+        return matched_upstreams(earlier, run.job.key[0])
+    return (run.job.recorder.contents.runs.last_of_period(run.plan_time) or {}).get("upstreams", [])
+
+
+def as_matched_before(window: Match, upstream: Job, matched: list[tuple[str, int]]) -> Match:
+    """An edit of the upstream's schedule may have added later periods to the window, which the run did not read."""
     names = logged_names(upstream)
     last = max((t for key, t in matched if key in names and window.lo <= t <= window.hi), default=None)
     if last is None or window.first is None or window.last is None or last >= window.last:
@@ -90,25 +90,19 @@ def _use(run: Candidate, found: UpstreamMatch) -> UpstreamUse:
 
 
 def _outputs_of_period(job: Job, period: Segment, instance: Instance | None) -> UpstreamUse:
-    if instance and (outputs := _outputs(instance)) is not None:
-        return {"outputs": outputs}
-    ran = period.outcome in (Outcome.SUCCEEDED, Outcome.FAILED) and period.facts.detail is Detail.NONE
-    if not ran or period.virtual or (instance and (instance.is_open or not instance.observed.not_run)):
+    """Whatever was written counts, also if the period was then forced or canceled. No outputs at all are empty for a
+    period that ran to its end, and absent for any other."""
+    if instance and instance.is_open:
         return {}
-    if not period.facts.has_outputs:
-        return {"outputs": {}}
-    logged = job.recorder.contents.runs.last_of_period(period.first)
-    return {"outputs": logged["outputs"]} if logged and "outputs" in logged else {"outputsLost": True}
+    if instance and (outputs := merged_outputs(instance.stored.read())):
+        return {"outputs": outputs}
+    if period.facts.has_outputs is not False and not (instance and _shows_how_it_ran(instance)):
+        runs = (run for run in reversed(job.recorder.contents.runs.runs()) if run["planTime"] == period.first)
+        logged = next((run for run in runs if "manual" not in run and "startedAt" in run), None)
+        return {"outputs": logged["outputs"]} if logged and "outputs" in logged else {"outputsLost": True}
+    ran = period.outcome in (Outcome.SUCCEEDED, Outcome.FAILED) and period.facts.detail is Detail.NONE
+    return {"outputs": {}} if ran and not period.virtual else {}
 
 
-def _outputs(instance: Instance) -> Json | None:
-    """Its nodes' outputs, the later over the earlier. None unless its pods really ran."""
-    status = instance.stored.read()
-    # A run that a stopped Backfill never started still has the nodes of the one before.
-    earlier = status.get("previousRuns", []) if status.get("notRun") and "nodes" in status else []
-    ran = has_started(status) or (earlier and all(run.get("reason") != Reason.FORCED for run in earlier))
-    if instance.is_open or not ran or status.get("reason") == Reason.FORCED:
-        return None
-    if instance.observed.outcome not in (Outcome.SUCCEEDED, Outcome.FAILED):
-        return None
-    return merged_outputs(status)
+def _shows_how_it_ran(instance: Instance) -> bool:
+    return instance.observed.started or (instance.observed.reason == Reason.DRY_RUN and not instance.observed.not_run)

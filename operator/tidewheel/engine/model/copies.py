@@ -3,6 +3,7 @@
 from tidewheel.api.status import has_started
 from tidewheel.api.values import parse_time
 from tidewheel.engine.model.objects import Instance
+from tidewheel.periods.record import Outcome
 
 
 def is_copy(instance: Instance) -> bool:
@@ -32,3 +33,11 @@ def next_run_is_restored(instance: Instance) -> bool:
     if (restored_at and asked_at and asked_at < restored_at) or instance.restored_run == str(next_run):
         return True
     return instance.meta.generation == 1 and is_copy(instance)
+
+
+def is_unstarted_copy(instance: Instance) -> bool:
+    """Its first run has not started here, and never will. So it does not show that its message was dealt with."""
+    observed = instance.observed
+    if observed.started or instance.spec.run > 1:
+        return False
+    return observed.outcome is Outcome.UNKNOWN or (observed.outcome is None and is_copy(instance))

@@ -27,6 +27,12 @@ def plan_time_of(instance: Instance) -> int:
     return instance.meta.created
 
 
+def needs_no_record(instance: Instance) -> bool:
+    """It was started by hand and is surely no period, so nothing would run again if its Job's record lacked it."""
+    stamp = parse_stamp(instance.name.removeprefix(f"{instance.job.name}-"), zone("UTC"))
+    return instance.origin is None and not instance.is_period and stamp is None
+
+
 def timetable_if_period(instance: Instance, plan_time: int) -> Timetable | None:
     job = instance.job
     if instance.spec.event:

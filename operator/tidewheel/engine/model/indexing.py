@@ -4,6 +4,7 @@ from sortedcontainers import SortedKeyList
 
 from tidewheel.api import labels
 from tidewheel.api.instance import Phase
+from tidewheel.engine.model.copies import is_unstarted_copy
 from tidewheel.engine.model.identity import plan_time_of, precedence, timetable_if_period
 from tidewheel.engine.model.objects import Instance, Job, Removal
 from tidewheel.engine.model.results import has_result_of, record_result
@@ -126,7 +127,7 @@ def index_in_stream(instance: Instance) -> None:
         stream.failed[instance.meta.uid] = instance.name
     else:
         stream.failed.pop(instance.meta.uid, None)
-    if event.stream != stream.positions.digest:
+    if event.stream != stream.positions.digest or is_unstarted_copy(instance):
         return
     position = event.partition, event.offset
     stream.pending.pop(position, None)

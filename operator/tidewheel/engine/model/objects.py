@@ -32,7 +32,6 @@ from tidewheel.engine.runtime.waiters import Subscriptions
 from tidewheel.engine.runtime.work_queue import WorkQueue
 from tidewheel.periods.calendar import WorkCalendar
 from tidewheel.periods.clock import ALL_TIME, name_stamp
-from tidewheel.periods.fillers import is_filler
 from tidewheel.periods.history import bind
 from tidewheel.periods.intervals import Intervals
 from tidewheel.periods.record import Outcome, Record
@@ -153,11 +152,6 @@ class Job:
         """What tells whether a period's date is a day off: today's policy, unless its zone would give another date."""
         today = self.record.timetable
         return today if today and today.zone.key == own.zone.key else own
-
-    def is_filler(self, own: Timetable, plan_time: int) -> bool:
-        """Whether the period exists only because of fillOffDays."""
-        periods = self.open_periods
-        return is_filler(self.record, own, plan_time, lambda t: t in periods and periods[t].has_started)
 
     def set_needing_backfill(self, plan_time: int, needs: bool) -> None:
         if needs != (plan_time in self.needing_backfill):

@@ -13,7 +13,6 @@ from tidewheel.periods.history import Detail
 from tidewheel.periods.record import Outcome
 
 BY_MODE = "mode"  # the value of `decidedBy` where the Job's own mode decided
-BY_FILL_OFF_DAYS = "fillOffDays"
 _PHASES = {phase.value: phase for phase in Phase}
 
 
@@ -31,7 +30,6 @@ class ObservedStatus(NamedTuple):
     has_outputs: bool = False
     not_run: bool = False
     is_foreign: bool = False  # it was written for another object, so this instance is a restored copy
-    is_filler: bool | None = None  # None unless it has started, or has been dry-run
 
     @classmethod
     def of(cls, status: InstanceStatus, uid: str) -> ObservedStatus:
@@ -49,17 +47,11 @@ class ObservedStatus(NamedTuple):
             finished and has_started(status) and any("outputs" in node for node in status.get("nodes", {}).values()),
             status.get("notRun", False),
             status.get("uid", uid) != uid,
-            _is_filler(status),
         )
 
 
 def _is_restored(status: InstanceStatus) -> bool:
     return status.get("restored", False) or status.get("reason") == Reason.RESTORED
-
-
-def _is_filler(status: InstanceStatus) -> bool | None:
-    decided_by = status.get("decidedBy", BY_MODE)
-    return decided_by == BY_FILL_OFF_DAYS if has_started(status) or decided_by != BY_MODE else None
 
 
 def _outcome(status: InstanceStatus) -> Outcome:

@@ -155,8 +155,7 @@ class Recorder:
         self._changed(first, last)
 
     def force(self, periods: Segment) -> None:
-        facts = periods.facts._replace(detail=Detail.FORCED, has_outputs=False)
-        self.record.overwrite(periods.as_spans(Outcome.SUCCEEDED, facts))
+        self.record.set_all(periods, Outcome.SUCCEEDED, periods.facts._replace(detail=Detail.FORCED))
         self._changed(periods.first, periods.last)
 
     def log_run(self, run: LoggedRun, most: int) -> None:

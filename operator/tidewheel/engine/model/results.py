@@ -1,5 +1,6 @@
 """Takes the result of an instance's run into its Job's history."""
 
+from tidewheel.api.reasons import Reason
 from tidewheel.api.status import InstanceStatus
 from tidewheel.engine.model.objects import Instance
 from tidewheel.engine.model.observed_status import ObservedStatus
@@ -34,9 +35,10 @@ def record_result(instance: Instance, status: InstanceStatus | None = None) -> b
         if job.record.at(instance.plan_time) is None:
             # A period from before `start` enters windows whose waiters have not subscribed to its time.
             recorder.dependants.wake(EARLIEST, LATEST)
-        was_filler = period.facts.is_filler if period else None
-        is_filler = observed.is_filler if own.fills_a_month and was_filler is None else was_filler
-        facts = PeriodFacts(max(observed.run, last_run), observed.detail, observed.has_outputs, is_filler)
+        # A run that ended before it started has left the outputs of the one before it in place.
+        replaces_outputs = observed.started or observed.reason == Reason.DRY_RUN
+        has_outputs = period.facts.has_outputs if period and not replaces_outputs else observed.has_outputs
+        facts = PeriodFacts(max(observed.run, last_run), observed.detail, has_outputs)
         changed = recorder.set_outcome(instance.plan_time, observed.outcome, own, facts, observed.finished_at)
     if is_news and instance.spec.event:
         recorder.note_message(

@@ -1,6 +1,7 @@
 """A Job's periods in a range: when each is due, what it waits for, and its mode, as the gates would find them."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import date, timedelta
 from functools import lru_cache
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from tidewheel.engine.model.observed_status import BY_MODE
 from tidewheel.periods import windows
 from tidewheel.periods.clock import local_text
 from tidewheel.periods.expressions import ExpressionError
+from tidewheel.periods.history import Detail
 from tidewheel.periods.record import Outcome, Segment
 from tidewheel.periods.timetable import Timetable
 
@@ -136,7 +138,17 @@ def _recorded_mode(run: Candidate, period: Segment) -> ModeDecision | None:
     instance = run.job.periods.get(run.plan_time)
     if instance and "mode" in (status := instance.status):
         return ModeDecision(status["mode"], status.get("decidedBy"))
-    return ModeDecision("DryRun", BY_MODE) if period.outcome is Outcome.DRY_RUN else None
+    if period.outcome is Outcome.DRY_RUN:
+        return ModeDecision("DryRun", BY_MODE)
+    facts = period.facts
+    if facts.detail is Detail.DRY:
+        # The record does not keep what made it dry, so that is named only if it still would.
+        with suppress(ExpressionError):
+            if (today := _supposed_mode(run, {})).mode == "DryRun":
+                return today
+        return ModeDecision("DryRun")
+    ran = facts.runs and facts.detail is Detail.NONE and facts.has_outputs is not None
+    return ModeDecision("Normal") if ran and period.outcome in (Outcome.SUCCEEDED, Outcome.FAILED) else None
 
 
 def _supposed_mode(run: Candidate, outputs: Mapping[str, Json]) -> ModeDecision:

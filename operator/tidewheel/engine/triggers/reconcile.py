@@ -8,6 +8,8 @@ from copy import deepcopy
 from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.api.values import format_time
+from tidewheel.engine.model.copies import is_unstarted_copy
+from tidewheel.engine.model.indexing import discard_instance
 from tidewheel.engine.model.messages import event_of
 from tidewheel.engine.model.objects import Job
 from tidewheel.engine.model.positions import Positions
@@ -104,6 +106,9 @@ def _create_instance(state: State, job: Job, stream: StreamState, message: Messa
         digest = stream.positions.digest
         suffix = f"{digest}-{message.partition}-{message.offset}"
         names = labels.instance_name(job.name, suffix), labels.spare_instance_name(job.name, suffix, 0)
+        holder = state.instances.get((job.key[0], names[0]))
+        if holder and holder.is_owned and not (holder.is_open or holder.is_discarded) and is_unstarted_copy(holder):
+            discard_instance(holder)
         name = free_name(state, job, names)
         sent = message.timestamp if message.timestamp and 0 < message.timestamp < _YEAR_3000 else state.now
         spec = {"planTime": format_time(sent), "event": event_of(message, source, digest)}

@@ -3,6 +3,7 @@
 from tidewheel.api.reasons import Cause, Reason
 from tidewheel.api.status import TriggerStatus
 from tidewheel.api.values import one_line
+from tidewheel.engine.model.copies import is_unstarted_copy
 from tidewheel.engine.model.objects import Instance, Job
 from tidewheel.engine.model.stream import StreamState
 
@@ -40,7 +41,7 @@ def position_is_stored(instance: Instance) -> bool:
     stream, event = instance.job.stream, instance.spec.event
     if stream is None or event is None or not instance.is_from_stream:
         return True
-    if event.stream not in (stream.stored.digest, stream.positions.digest):
+    if event.stream not in (stream.stored.digest, stream.positions.digest) or is_unstarted_copy(instance):
         return True
     return event.stream == stream.stored.digest and stream.stored.has(event.partition, event.offset)
 
