@@ -27,6 +27,7 @@ from tidewheel.engine.instances.stuck import note_stuck
 from tidewheel.engine.instances.withdraw import withdraw_if_unwanted
 from tidewheel.engine.jobs.retention import is_on_record
 from tidewheel.engine.model.active_run import ActiveRun
+from tidewheel.engine.model.identity import needs_no_record
 from tidewheel.engine.model.objects import Instance, Removal
 from tidewheel.engine.model.state import State
 from tidewheel.engine.model.verdict import Verdict
@@ -90,7 +91,7 @@ def _next_phase(state: State, instance: Instance, active: ActiveRun) -> Verdict 
     if ending := end_if_copy(instance, active):
         return stop_run(state, instance, active, ending)
     if not active.has_started:
-        if instance.job.history_problem:
+        if instance.job.history_problem and not (instance.meta.deleted and needs_no_record(instance)):
             return _wait_for_record(instance, state.now)
         if verdict := resolve_restored(instance, active):
             return verdict
@@ -120,20 +121,19 @@ def _wait_for_record(instance: Instance, now: float) -> Verdict | None:
 
 
 def _adoption_patch(instance: Instance) -> Json | None:
-    """A period needs the finalizer before it runs, and any other instance the annotation that tells a restored copy.
-    A restored period gets its owner back, so that it is pruned and withdrawn like any other."""
+    """An instance needs the finalizer before it runs, and a hand-made one the annotation that tells a restored copy.
+    A restored one gets its owner back, so that it is pruned and withdrawn like any other."""
     meta = instance.meta
     if meta.deleted is not None or instance.was_just_disowned:
         return None
-    metadata = {"labels": {labels.JOB: instance.job.name}}
+    missing: Json = {}
     if instance.has_lost_its_owner:
-        owner = owner_reference(JOBS, instance.job.name, str(instance.job.uid))
-        return {"metadata": {**metadata, "ownerReferences": [owner]}}
-    if (instance.is_period or instance.is_from_stream) and labels.FINALIZER not in meta.finalizers:
-        return {"metadata": {**metadata, "finalizers": [*meta.finalizers, labels.FINALIZER]}}
+        missing["ownerReferences"] = [owner_reference(JOBS, instance.job.name, str(instance.job.uid))]
+    if labels.FINALIZER not in meta.finalizers and instance.job.exists:
+        missing["finalizers"] = [*meta.finalizers, labels.FINALIZER]
     if instance.origin is None and instance.seen_as is None:
-        return {"metadata": {**metadata, "annotations": {labels.SEEN_AS: meta.uid}}}
-    return None
+        missing["annotations"] = {labels.SEEN_AS: meta.uid}
+    return {"metadata": {"labels": {labels.JOB: instance.job.name}, **missing}} if missing else None
 
 
 def _restore_parameters_patch(instance: Instance) -> Json | None:

@@ -18,7 +18,7 @@ def decide_mode(run: Candidate, *, require_outputs: bool) -> ModeDecision:
     spec = run.compiled.spec
     if spec.mode != "Normal":
         return ModeDecision(spec.mode, BY_MODE)
-    if run.timetable and run.timetable.is_filler(run.plan_time):
+    if run.timetable and run.job.record.is_filler(run.plan_time, run.timetable):
         return ModeDecision("DryRun", "fillOffDays")
     day_off = _by_calendar(run)
     try:

@@ -78,11 +78,13 @@ def _previous_on_record(record: Record, own: Timetable | None, plan_time: int) -
         period = record.at(earlier, extended=True)
         if period is None or period.virtual:
             break
-        if not period.timetable.is_filler(earlier):
+        if not record.is_filler(earlier, period.timetable):
             return earlier
         time = earlier
     schedule = own or record.timetable
     previous = schedule.previous(plan_time) if schedule else plan_time
     # Behind a period that never ran, a later schedule may have backfilled one that is nearer than that.
-    nearer = (span.last for span in record.stored(previous + 1, time - 1) if not span.timetable.is_filler(span.last))
+    nearer = (
+        span.last for span in record.stored(previous + 1, time - 1) if not record.is_filler(span.last, span.timetable)
+    )
     return max(nearer, default=previous)

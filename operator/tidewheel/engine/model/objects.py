@@ -10,6 +10,7 @@ from sortedcontainers import SortedDict, SortedKeyList, SortedSet
 
 from tidewheel.api import labels
 from tidewheel.api.backfill import BackfillSpec
+from tidewheel.api.base import Json
 from tidewheel.api.instance import FINISHED, InstanceSpec, Phase
 from tidewheel.api.job import RUNS_KEPT, JobSpec
 from tidewheel.api.reasons import Cause
@@ -185,7 +186,17 @@ class Job:
 
 def history_summary(job: Job) -> tuple[object, ...]:
     """Changes whenever the Job's history needs storing."""
-    return job.recorder.version, job.stream and (job.stream.positions.write(), job.stream.positions.lost)
+    return job.recorder.version, stream_for_history(job)
+
+
+def stream_for_history(job: Job) -> Json | None:
+    if job.stream is None:
+        return None
+    positions = job.stream.positions
+    first_runs = (each for each in job.open if each.spec.run == 1 and each.observed.outcome is None)
+    events = (each.spec.event for each in first_runs if each.is_from_stream)
+    digest = positions.digest
+    return positions.for_history((each.partition, each.offset) for each in events if each and each.stream == digest)
 
 
 @dataclass(slots=True, eq=False)
@@ -278,8 +289,9 @@ class Instance:
 
     @property
     def has_lost_its_owner(self) -> bool:
-        """A period that an operator created, and that was restored without its owner reference."""
-        return self.origin is not None and self.owner_uid is None and self.is_period
+        """An operator created it for a period or a message, and it was restored without its owner reference."""
+        is_message = self.origin == labels.FROM_EVENT and self.job.exists
+        return self.origin is not None and self.owner_uid is None and (self.is_period or is_message)
 
     @property
     def is_from_stream(self) -> bool:

@@ -1,6 +1,6 @@
 """How far a Job has come in its stream: for each partition, the set of offsets that are done."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -50,9 +50,16 @@ class Positions:
             status["restored"] = True
         return status
 
-    def for_history(self) -> Json:
-        more = {"beganAt": sorted(self.began_at.items()), "lost": self.lost}
-        return {**self.write(), **{name: value for name, value in more.items() if value}}
+    def for_history(self, running: Iterable[tuple[int, int]]) -> Json:
+        """`running` is the messages whose first run has not ended. They are done only thanks to their instances."""
+        unfinished = sorted(each for each in running if self.has(*each))
+        extra = {"beganAt": sorted(self.began_at.items()), "unfinished": unfinished, "lost": self.lost}
+        return {**self.write(), **{name: value for name, value in extra.items() if value}}
+
+    def take_back(self, partition: int, offset: int) -> None:
+        """Has a message read again."""
+        if partition in self.done:
+            self.done[partition].remove(offset, offset)
 
     def add_taken(self, later: "Positions") -> None:
         """Adds what a later reader of the same stream has dealt with."""
