@@ -1,9 +1,12 @@
 """A pod that is stopped from outside has not done its work, even if it exits 0."""
 
+import time
+
 import pytest
 
 from tests.cluster.harness import eventually, job
 from tests.cluster.runs import HOLD, Watch, exit_of, is_live, label, pod_of, release, start
+from tidewheel.api.values import parse_time
 
 POLITE = f"[ $TIDEWHEEL_ATTEMPT = 2 ] && exit; trap 'exit 0' TERM; echo trapped; {HOLD}"
 
@@ -15,6 +18,12 @@ def evict(ns, name):
 
 def delete(ns, name):
     ns.api.call("DELETE", ns.path("pod", name)).raise_for_status()
+
+
+def end_is_provable(pod):
+    """Before Kubernetes 1.34 only timestamps in whole seconds tell that a pod had ended before its deletion."""
+    reported = max(parse_time(entry["time"]) for entry in pod["metadata"]["managedFields"])
+    return "observedGeneration" in pod["status"] or time.time() > reported + 3
 
 
 @pytest.mark.parametrize("operator", ["up", "down"])
@@ -34,6 +43,7 @@ def test_a_pod_that_exits_0_on_sigterm_is_a_failed_attempt(ns, operator):
         for name, stop in stops.items():
             stop(ns, pods[name]["metadata"]["name"])
         release(ns, pods["ended"])
+        eventually(lambda: end_is_provable(ns.get("pod", pods["ended"]["metadata"]["name"])), "its end to be past")
         delete(ns, pods["ended"]["metadata"]["name"])
 
         def exit_codes():

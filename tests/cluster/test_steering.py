@@ -103,7 +103,8 @@ def test_a_rerun_uses_the_job_as_it_is_now_and_kubectl_wait_sees_only_its_result
     assert (body["spec"]["run"], body["status"]["previousRuns"][0]["phase"]) == (2, "Failed")
     assert condition(body, "Succeeded")["observedGeneration"] == body["metadata"]["generation"]
     assert sorted(logs(ns, "try")) == ["", "mended"]
-    assert "run never falls" in ns.patch("ji", "try", check=False, run=1).stderr
+    ns.patch("ji", "try", run=1)
+    assert (ns.reaches("try", "Succeeded")["run"], len(ns.pods("try"))) == (2, 2)
 
 
 @pytest.mark.parametrize(
