@@ -83,7 +83,7 @@ def test_outputs_that_no_annotation_could_hold_fail_the_run_that_reads_them():
 
 
 def test_outputs_that_no_status_could_hold_fail_their_node(monkeypatch):
-    monkeypatch.setattr("tidewheel.engine.instances.nodes._LARGEST_STATUS", 6000)
+    monkeypatch.setattr("tidewheel.engine.model.sizes._LARGEST_STATUS", 6000)
     world = World()
     world.workloads.fate = lambda pod: Fate(outputs={pod.node: "x" * 4000})
     world.apply(job("big", nodes=[{"name": "first"}, {"name": "second", "after": ["first"]}]), instance("once", "big"))
