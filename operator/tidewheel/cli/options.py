@@ -6,9 +6,6 @@ from typing import Annotated
 
 import typer
 
-from tidewheel.api.base import Invalid
-from tidewheel.api.selectors import matcher
-
 
 class Format(StrEnum):
     JSON = "json"
@@ -32,6 +29,10 @@ Output = Annotated[Format | None, typer.Option("-o", "--output", help="Print JSO
 
 
 def check_namespace_selector(selector: str | None) -> None:
+    # Imported late, since pydantic is too slow to import for --help.
+    from tidewheel.api.base import Invalid
+    from tidewheel.api.selectors import matcher
+
     try:
         matcher(selector)
     except Invalid as error:
