@@ -332,3 +332,17 @@ def test_a_hand_made_instance_can_be_deleted_whatever_becomes_of_its_history(tro
     world.delete("ji", "once")
     world.run("5m")
     assert world.get("ji", "once") is None
+
+
+def test_a_date_that_is_due_later_runs_though_an_older_copy_of_its_history_is_merged():
+    world = World("2027-01-08T00:00:00Z")
+    world.apply(OFFICE, office_job("NextWorkday"))
+    world.run_until("2027-01-09T12:00:00Z")
+    copy = back_up(world)
+    for old, new, previous in (("load", "ingest", ["load"]), ("ingest", "load", [])):
+        world.delete("twjob", old)
+        world.apply(manifest("Job", new, **office_job("NextWorkday")["spec"], previousNames=previous))
+        world.run("1m")
+    put_back(world, copy, ("jh",))
+    world.run("2d")
+    assert names(world).count("load-20270109-1000") == 1, record(world)

@@ -26,7 +26,7 @@ def fill_gap(record: Record, until: int, gap: Gap) -> int | None:
     last = max(_last_due(record, until), record.through) if gap is RESTORED else until
     if record.fill(record.through + 1, last, Outcome.PENDING) or record.created != record.through:
         record.through = max(record.through, last)
-    to_come = _due_after(record, until)
+    to_come = _due_after(record, max(until, record.through))
     for period in to_come:
         record.remove(period.first)
     first = next((span.first for span in record.spans_with(Outcome.PENDING) if span.first <= last), None)
