@@ -346,3 +346,25 @@ def test_a_date_that_is_due_later_runs_though_an_older_copy_of_its_history_is_me
     put_back(world, copy, ("jh",))
     world.run("2d")
     assert names(world).count("load-20270109-1000") == 1, record(world)
+
+
+class HistoryAnswersAreLost(Network):
+    def mishap(self, request):
+        return Mishap.LOST_ANSWER if request.resource is KINDS["jh"] else None
+
+
+def test_a_date_runs_once_though_its_time_is_moved_back_and_forth_before_a_crash():
+    world = World()
+    world.apply(job("load", daily("11:30")))
+    world.run_until("2027-01-04T11:29:58Z")
+    world.operator.network = HistoryAnswersAreLost()
+    world.apply(job("load", daily("11:57")))
+    world.run(1)
+    world.operator.network = HistoryWritesFail()
+    world.apply(job("load", daily("11:30")))
+    world.run(30)
+    world.restart(downtime="3m")
+    world.operator.network = Network()
+    world.apply(job("load", daily("3:46")))
+    world.run("1h")
+    assert len(names(world)) == 1

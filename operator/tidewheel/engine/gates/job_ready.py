@@ -8,14 +8,15 @@ from tidewheel.engine.model.objects import Job
 from tidewheel.engine.model.verdict import Verdict, object_blocker
 
 GATE = Gate("JobReady", 50, "Job ready", always_shown=True)
-_HISTORY_IS_HELD = "it has taken up a JobHistory, which is not stored yet"
+_HISTORY_IS_HELD = "a change to its JobHistory is not stored yet"
 
 
 def check(run: Candidate) -> Verdict | None:
     job = run.job
     if job.problem or job.compiled is None:
         return job_not_ready(job)
-    if run.instance and job.recorder.is_held:
+    follows_new_schedule = run.live and run.timetable and job.recorder.is_new_schedule(run.timetable)
+    if run.instance and (job.recorder.is_held or follows_new_schedule):
         job.wake_when_history_is_stored(run.instance)
         return job_not_ready(job)
     return None

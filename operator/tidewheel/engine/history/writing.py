@@ -90,9 +90,10 @@ def _store(state: State, job: Job) -> Request | None:
         return _creation(job, head_name, {**spec, "sentAt": format_time(state.now)}, on_stored)
     spec = {"job": job.name, "format": FORMAT, **spec}
     changes = {name: spec.get(name) for name in spec.keys() | head.spec.keys() if spec.get(name) != head.spec.get(name)}
-    if not changes and not head.marked_restored:
+    if not (changes or head.marked_restored or recorder.stored_schedule_is_in_doubt):
         on_stored()
         return None
+    recorder.mark_sent()
     unmark = (
         {"annotations": {labels.RESTORED: None}} if head.marked_restored and histories.restore_mark_is_handled else {}
     )

@@ -56,6 +56,11 @@ class Recorder:
     def is_held(self) -> bool:
         return not self.is_stored(self._needed_version)
 
+    def is_new_schedule(self, own: Timetable) -> bool:
+        """Whether it is today's and not stored yet, so that a restart would not know of its periods."""
+        stored = self._stored_schedule and self._stored_schedule.recurrence
+        return self.schedule is not None and own.recurrence == self.schedule.recurrence != stored
+
     def hold_until_stored(self) -> None:
         """Lets no instance be created or started before the history is stored as it is now."""
         self._needed_version = self.version
@@ -74,6 +79,15 @@ class Recorder:
 
     def is_stored(self, version: int) -> bool:
         return version <= self._stored_version
+
+    def mark_sent(self) -> None:
+        """Until that write is confirmed, either schedule may be the stored one."""
+        if self.schedule and self._stored_schedule and self.schedule.recurrence != self._stored_schedule.recurrence:
+            self._stored_schedule = None
+
+    @property
+    def stored_schedule_is_in_doubt(self) -> bool:
+        return self.schedule is not None and self._stored_schedule is None
 
     def mark_stored(self, schedule: AppliedSchedule | None, version: int) -> None:
         self._stored_schedule, self._stored_version = schedule, version
