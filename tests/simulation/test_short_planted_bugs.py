@@ -34,7 +34,7 @@ def finds_nothing(*_):
 
 @caught_by(Warehouse, "reruns run")
 def a_rerun_waits_for_the_periods_of_a_new_schedule(patch):
-    patch(upstreams, "_as_matched_before", lambda run, upstream, window: window)
+    patch(upstreams, "as_matched_before", lambda window, *_: window)
 
 
 @caught_by(DailyTimes, "no date lost")
@@ -81,17 +81,17 @@ def the_default_covers_lost_outputs(patch):
 
 @caught_by(Warehouse, "outputs")
 def outputs_are_not_read_from_the_run_log(patch):
-    patch(RunLog, "last_of_period", lambda *_: None)
+    patch(RunLog, "last_of_period", lambda *_, **__: None)
 
 
 @caught_by(Warehouse, "outputs")
 def a_pruned_period_gives_the_outputs_of_its_first_run(patch):
-    patch(RunLog, "last_of_period", lambda log, time: next((r for r in log.runs() if r["planTime"] == time), None))
+    patch(RunLog, "last_of_period", lambda log, t, **_: next((r for r in log.runs() if r["planTime"] == t), None))
 
 
 @caught_by(MonthEnds, "once a month")
 def a_working_day_that_moves_later_closes_its_month_again(patch):
-    patch(Record, "_month_has_had", lambda *_: False)
+    patch(Record, "_month_has_had", lambda *_, **__: False)
 
 
 @caught_by(MonthEnds, "no month lost")

@@ -98,8 +98,7 @@ def _outputs_of_period(job: Job, period: Segment, instance: Instance | None) -> 
     if instance and (outputs := merged_outputs(instance.stored.read())):
         return {"outputs": outputs}
     if period.facts.has_outputs is not False and not (instance and _shows_how_it_ran(instance)):
-        runs = (run for run in reversed(job.recorder.contents.runs.runs()) if run["planTime"] == period.first)
-        logged = next((run for run in runs if "manual" not in run and "startedAt" in run), None)
+        logged = job.recorder.contents.runs.last_of_period(period.first, started=True)
         return {"outputs": logged["outputs"]} if logged and "outputs" in logged else {"outputsLost": True}
     ran = period.outcome in (Outcome.SUCCEEDED, Outcome.FAILED) and period.facts.detail is Detail.NONE
     return {"outputs": {}} if ran and not period.virtual else {}

@@ -49,10 +49,9 @@ class RunLog:
         texts = (*(page.text for page in self.pages), self.recent)
         return _merged(run for text in texts for run in _unpack_runs(text))
 
-    def last_of_period(self, plan_time: int) -> LoggedRun | None:
-        return next(
-            (run for run in reversed(self.runs()) if run["planTime"] == plan_time and "manual" not in run), None
-        )
+    def last_of_period(self, plan_time: int, *, started: bool = False) -> LoggedRun | None:
+        runs = (run for run in reversed(self.runs()) if run["planTime"] == plan_time and "manual" not in run)
+        return next((run for run in runs if "startedAt" in run or not started), None)
 
     def lacks(self, instance: str, phase: str, finished_at: int, run: int, most: int) -> bool:
         """False also for a run that is too old to be among the last `most`."""
