@@ -213,10 +213,12 @@ class Safety:
             require(uid in ledger.deleted_by_people, "git's objects", f"the operator deleted {name}")
         if not (old and new) or old["status"] is status:
             return
-        before, pods = old["status"], [pod for pod in ledger.pods[uid] if pod.run == status["run"]]
+        # A status has no run yet if all that the operator has written is that its requests keep failing.
+        before, run = old["status"], status.get("run")
+        pods = [pod for pod in ledger.pods[uid] if pod.run == run]
         # An instance that ran nothing only shows its period's outcome.
         is_own_result = status.get("reason") != "Forced" and not before.get("notRun")
-        if before["phase"] in FINISHED and before["run"] == status["run"] and is_own_result:
+        if before["phase"] in FINISHED and before["run"] == run and is_own_result:
             require(status["phase"] == before["phase"], "true results", f"{name} had ended as {before['phase']}")
         if status["phase"] in FINISHED:
             require(all(pod.ended is not None for pod in pods), "true results", f"{name} ended before its pods")
