@@ -173,7 +173,7 @@ def test_upgrade_uninstall_and_reinstall_lose_nothing(api, ns, tmp_path):
 
     ns.apply(NO_PODS, instance("podless", "free"))
     eventually(lambda: ns.list("batch", "tidewheel.dev/instance=podless"), "a batch Job without a pod")
-    assert held(ns) == ["batch", "batch", "ji", "pod"]
+    assert held(ns) == ["batch", "batch", "ji", "ji", "ji", "pod"]
     objects = uids(ns, *KINDS, "pod", "revision")
     helm.uninstall(api)
     assert (held(ns), replicas(api), uids(ns, *KINDS, "pod", "revision")) == ([], [], objects)
@@ -280,6 +280,6 @@ def test_a_namespace_selector_beside_a_second_release(api, ns, tmp_path):
         assert f"namespace {ns.name} is served by the operator tidewheel-" in log
     finally:
         helm.helm(api.cluster, "uninstall", "second", "--wait")
-    assert (held(ns), held(listed)) == (["batch", "pod"], [])
+    assert (held(ns), held(listed)) == (["batch", "ji", "pod"], [])
     helm.uninstall(api)
     assert (held(ns), held(later)) == ([], [])

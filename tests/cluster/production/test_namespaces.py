@@ -144,7 +144,7 @@ def test_release_spares_a_namespace_that_another_operator_serves(new_workspace, 
     stopped.stop()
     done = a.run([BIN / "tidewheel", "release", "-A", f"--lease={b.name}/uninstalled"])
     assert f"left {a.name} as it is: the operator live serves it" in done.stdout
-    assert (held(a), held(b)) == (["batch", "pod"], [])
+    assert (held(a), held(b)) == (["batch", "ji", "ji", "pod"], [])
 
 
 def test_deleting_the_namespace_of_the_lease_ends_and_the_other_is_served(new_workspace, start):

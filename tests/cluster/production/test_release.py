@@ -15,7 +15,7 @@ def test_a_pod_that_is_made_afterwards_has_no_finalizer_and_still_counts(ns):
     ns.apply(NO_PODS, job("hello", "echo done"), instance("once", "hello"))
     [before] = eventually(lambda: ns.list("batch"), "the batch Job")
     ns.operator.stop()
-    assert ns.tidewheel("release").stdout == f"released in {ns.name}: instances: 0, batch Jobs: 1, pods: 0\n"
+    assert ns.tidewheel("release").stdout == f"released in {ns.name}: instances: 1, batch Jobs: 1, pods: 0\n"
     [after] = ns.list("batch")
     for field in ("name", "labels", "annotations", "ownerReferences"):
         assert after["metadata"][field] == before["metadata"][field]
