@@ -3,6 +3,7 @@
 import pytest
 
 from tests.simulation.builders import daily, in_namespace, instance, job, manifest, ran
+from tests.simulation.short.neighbours import Neighbours
 from tidewheel.api.status import internal_error
 from tidewheel.controller.metrics import Metrics
 from tidewheel.ports.requests import BATCH_JOBS, HISTORIES, INSTANCES, JOBS, LONG_TIMEOUT, REVISIONS, Verb
@@ -207,3 +208,10 @@ def test_starts_still_go_first_after_a_slow_moment_in_a_burst(world):
     world.run(5)
     later = [(it.resource, it.verb) == (BATCH_JOBS, Verb.CREATE) for it in world.requests if it.time > due + 0.7]
     assert sum(later) > 100 and all(later[: sum(later)])
+
+
+def test_a_success_that_the_last_leader_stores_late_is_not_written_over():
+    """In this history the new leader fails on the instance while that write lands and its pod is released."""
+    history = Neighbours(666702)
+    history.play()
+    assert history.world.status("ji", "bad/one-by-hand-1")["phase"] == "Succeeded"

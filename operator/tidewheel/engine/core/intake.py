@@ -32,6 +32,7 @@ from tidewheel.engine.core.failures import describe_error
 from tidewheel.engine.history.reconcile import is_restored_status
 from tidewheel.engine.history.tracking import on_history, on_history_gone
 from tidewheel.engine.jobs.revision_objects import on_revision, on_revision_gone
+from tidewheel.engine.model.active_run import ActiveRun
 from tidewheel.engine.model.claim import Claim
 from tidewheel.engine.model.compiled_job import compile_job
 from tidewheel.engine.model.indexing import add_instance, remove_instance
@@ -254,8 +255,7 @@ class Intake:
             before, observed = instance.observed, ObservedStatus.of(body.get("status", {}), meta.uid)
             if observed != before:
                 instance.observed, instance.recorded_in = observed, None
-            # A status that someone has mended or restored replaces what was decided without it.
-            if instance.active and (instance.read_error or (observed.is_foreign and not before.is_foreign)):
+            if instance.active and _overrules_decision(instance, instance.active, before):
                 instance.active.status = orjson.loads(encode(body["status"]))
             instance.read_error = None
         except Exception as error:
@@ -283,6 +283,15 @@ class Intake:
 
 
 _UNREAD = ObservedStatus(Phase.WAITING)
+
+
+def _overrules_decision(instance: Instance, active: ActiveRun, before: ObservedStatus) -> bool:
+    """A status that someone has mended or restored replaces what was decided without it. So does the end of this run,
+    which a slow write of the last leader may store."""
+    observed = instance.observed
+    has_just_ended = before.outcome is None and observed.outcome is not None
+    is_late_result = has_just_ended and not active.has_finished and observed.run == active.status.get("run")
+    return bool(instance.read_error) or is_late_result or (observed.is_foreign and not before.is_foreign)
 
 
 def _instance_spec(job: Job, fields: Json) -> InstanceSpec:
