@@ -168,10 +168,6 @@ class Ledger:
                 ended = [phase for _, phase in period.phases if phase in FINISHED]
                 # A Backfill's run that has not begun, or a request that is not yet taken, leaves its period as it was.
                 has_begun = (old["metadata"]["uid"], old["spec"]["run"]) in self.begun or "startedAt" in old["status"]
-                # The run that a finished status tells of was not interrupted, though another has been asked for.
-                if old["status"]["phase"] in FINISHED:
-                    is_next = old["spec"]["run"] > old["status"]["run"]
-                    has_begun = is_next and (old["metadata"]["uid"], old["spec"]["run"]) in self.begun
                 earlier = old["status"].get("previousRuns", [])[-1:]
                 has_begun |= any(run["phase"] == "Paused" and "startedAt" in run for run in earlier)
                 claim, status = claim_of(old), old["status"]

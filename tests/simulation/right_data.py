@@ -7,7 +7,7 @@ from tidewheel.api.values import parse_time
 from tidewheel.ports.requests import BACKFILLS, INSTANCES
 
 _LONGEST_POD_DELAY = 3
-_UNFINISHED = (None, "Pending", "Running", "Suspended")
+_UNFINISHED = ("Pending", "Running", "Suspended")
 
 
 def parameters_of(pod):
@@ -75,8 +75,7 @@ class RightData:
 
     def backfill_changed(self, _resource, old, new):
         """As it ends, its stale periods must have succeeded or be running, and must follow from what it ran."""
-        before, after = ((body or {}).get("status", {}).get("phase") for body in (old, new))
-        if before not in _UNFINISHED or after in _UNFINISHED:
+        if not (old and new) or old["status"] is new["status"] or new["status"]["phase"] in _UNFINISHED:
             return
         name, status = new["metadata"]["name"], new["status"]
         stale = status.get("stalePeriods", [])

@@ -45,7 +45,6 @@ class Neighbours:
         world.store.listeners[INSTANCES].append(self._instance_changed)
         world.store.listeners[BATCH_JOBS].append(self._batch_job_changed)
         self.network.on_long_request, self.races_left = self._race, 0
-        self.statuses_blocked_until = 0
         self.lines, self.note = [], lambda _text: None
         if traced:
             trace = Trace(world)
@@ -76,10 +75,8 @@ class Neighbours:
         for _ in range(random.randint(0, 5)):
             world.clock.after(random.uniform(0, MINUTE), random.choice(acts))
         world.run(random.choice((20, MINUTE + 20 + _LONGEST_SILENCE)))
-        if trouble.blocks_statuses:
-            self.statuses_blocked_until = world.now
         if world.now - self.led_since > _LONGEST_SILENCE:
-            self._check_for_silence()
+            self._check_for_silence(trouble)
         self.network.trouble, self.races_left = NO_TROUBLE, 0
         self.note("the trouble ends")
         if random.random() < 0.3:
@@ -161,11 +158,9 @@ class Neighbours:
         for time in range(FIRST_DAY + MINUTE, int(until) + 1, MINUTE):
             yield f"{name}-{format_time(time)[:16].replace('-', '').replace(':', '').replace('T', '-')}"
 
-    def _check_for_silence(self):
+    def _check_for_silence(self, trouble):
         world, long_ago = self.world, self.world.now - _LONGEST_SILENCE
-        # A write that was lost in the trouble before this one may still be waiting out its timeout.
-        could_not_write = self.statuses_blocked_until > long_ago
-        if could_not_write and any(event["reason"] in KEEPS_FAILING for event in world.list("event")):
+        if trouble.blocks_statuses and any(event["reason"] in KEEPS_FAILING for event in world.list("event")):
             return
         by_hand = [f"one-by-hand-{number + 1}" for number in range(self.made_by_hand)]
         for owner, names in (

@@ -183,6 +183,7 @@ def is_even(value: Any) -> bool:
 def is_divisible(value: Any, divisor: Any) -> bool:
     if not isinstance(value, int | float) or not isinstance(divisor, int | float):
         return False
-    if divisor and all(isinstance(each, int) or each.is_integer() for each in (value, divisor)):
-        return int(value) % int(divisor) == 0  # beside a float, a large integer would be rounded first
+    # Beside a float an integer is rounded, and the remainder would be that of another number.
+    if float in (type(value), type(divisor)) and (float(value) != value or float(divisor) != divisor):
+        return False
     return not calculate("%", value, divisor)
