@@ -67,7 +67,7 @@ def read_head(histories: JobHistories, head: HistoryObject, job_uid: str | None,
 
 
 def _positions(text: str, *, is_restored: bool) -> Positions:
-    """The instance of an unfinished message may not be restored. If it is, it marks the message as done again."""
+    """The instance of an unfinished message may not be restored. One that had started marks it as done again."""
     fields = orjson.loads(text)
     positions = Positions.read(fields)
     for partition, offset in fields.get("unfinished", ()) if is_restored else ():
