@@ -115,6 +115,7 @@ def test_values(expression, expected):
         ("[[2.0] | upper, ({'a': [2.0]}) | lower, [2.0] | list | upper]", """["[2.0]","{'a': [2.0]}","[2]"]"""),
         ("[[2] is startingwith [2.0], [2.0] is endingwith '0]', [2.0] in '[2.0]']", "[false,true,true]"),
         ("[(2 ** 53 + 1) is divisibleby 2.0, 0.0 is divisibleby (2 ** 53 + 1)]", "[false,false]"),
+        ("[(2 ** 63 - 1) is divisibleby 2.0, 9223372036854775807 is divisibleby 2.0]", "[false,false]"),
         ("[1e19, 1e-7, 1.5e300] | upper", "[1E19, 1E-7, 1.5E300]"),
         ("([2.0] or 1) | upper ~ (1 and [2.0]) | upper ~ ([2.0] if 1 else 1) | upper", "[2.0][2.0][2.0]"),
         ("([2.0] + [2.0]) | upper ~ ([2.0] + [2.0]) ~ ([2.0] or 1)", "[2.0, 2.0][2,2][2]"),

@@ -28,22 +28,22 @@ _LIGHT_FILTERS = frozenset(
 _PRESENCE = 11
 
 
-def check_complexity(tree: nodes.Node) -> None:
+def check_complexity(tree: nodes.Node, widths: list[int]) -> None:
     visits: list[tuple[nodes.Node, nodes.Node | None, float]] = [(tree, None, 0)]
     for node, parent, level in visits:
         level += _starts_run(node, parent)
         if level + _ARGUMENT * isinstance(node, MAY_BE_MISSING) > MAX_LEVELS:
             raise ExpressionError(f"operations are nested more than {MAX_LEVELS} deep")
-        if any(map(_too_heavy, _repeated(node))):
+        if any(_too_heavy(middle, widths) for middle in _repeated(node)):
             raise ExpressionError("the chained comparison is too complex; join its parts with `and`")
         visits += [(operand, node, level + below) for operand, below in _operands(node)]
 
 
-def _too_heavy(middle: nodes.Node) -> bool:
+def _too_heavy(middle: nodes.Node, widths: list[int]) -> bool:
     weight = 0
     visits: list[tuple[nodes.Node, nodes.Node | None]] = [(middle, None)]
     for node, parent in visits:
-        weight += _weight(node) + 2 * _starts_run(node, parent) * (2 if _run(node) == "arithmetic" else 1)
+        weight += _weight(node, widths) + 2 * _starts_run(node, parent) * (2 if _run(node) == "arithmetic" else 1)
         if weight > MAX_REPEATED_WEIGHT:
             return True
         visits += [(operand, node) for operand, _ in _operands(node)] + [(each, node) for each in _repeated(node)]
@@ -83,12 +83,13 @@ def _operands(node: nodes.Node) -> list[tuple[nodes.Node, float]]:
     return [(each, below) for each in node.iter_child_nodes()]
 
 
-def _weight(node: nodes.Node) -> int:
+def _weight(node: nodes.Node, widths: list[int]) -> int:
     """Without that of its operands."""
     match node:
-        case nodes.Const(value=value):
-            # As its shortest spelling, since the tree does not keep the one that was written.
-            return len(value) + 2 if isinstance(value, str) else 3 if isinstance(value, float) else len(str(value))
+        case nodes.Const(value=bool() | None):
+            return len(str(node.value))
+        case nodes.Const():
+            return widths[node.lineno]
         case nodes.Name():
             return 12 + len(node.name) + _PRESENCE
         case nodes.Getattr():
@@ -111,7 +112,7 @@ def _weight(node: nodes.Node) -> int:
         case nodes.Not(node=nodes.Test(name=name)) if is_negated_test(node) and name in TESTS_OF_MISSING:
             return 1 if name == "defined" else -1
         case nodes.Not():
-            return 4
+            return 4 if is_negated_test(node) else widths[node.lineno]
         case nodes.Neg():
             return 5
         case nodes.CondExpr():

@@ -22,7 +22,7 @@ MAY_BE_MISSING = (nodes.Name, nodes.Filter, *LOOKUPS)
 _ENVIRONMENT = Environment()
 _TOKEN = re.compile(rf"({STRING})|({NUMBER})|([^\W\d]\w*)|(\*\*|//|[=!<>]=|\S)", re.DOTALL)
 _WORD_OPERATORS = frozenset({"and", "or", "not", "if", "else", "in"})
-_LEADING_NOT = "not\n"  # See `is_negated_test`.
+_LEADING_NOT = "not\n"  # See `is_negated_test` and `parse`.
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 _JINJA_MESSAGE = re.compile(r"(?:expected token '(.+)', got|unexpected|Expected an expression, got) '(.+)'")
 _JINJA_END = "end of print statement"
@@ -41,13 +41,16 @@ class _After(Enum):
     TEST = auto()  # one that takes an argument
 
 
-def parse(source: str) -> nodes.Expr:
-    """Jinja2's tree has no node for grouping brackets. Expressions have no calls, so here a `Call` stands for them."""
+def parse(source: str) -> tuple[nodes.Expr, list[int]]:
+    """The tree, and for each of its lines how many characters the literal or the `not` that ends it was written with.
+
+    Jinja2's tree has no node for grouping brackets. Expressions have no calls, so here a `Call` stands for them."""
+    widths = [0]  # lines count from 1
     try:
-        template = _ENVIRONMENT.parse(f"{{{{ {' '.join(_prepare(source))} }}}}")
+        template = _ENVIRONMENT.parse(f"{{{{ {' '.join(_prepare(source, widths))} }}}}")
     except TemplateSyntaxError as error:
         raise ExpressionError(_reword(error.message or "")) from None
-    return cast(nodes.Output, template.body[0]).nodes[0]
+    return cast(nodes.Output, template.body[0]).nodes[0], widths
 
 
 def inside_brackets(call: nodes.Call) -> nodes.Expr:
@@ -66,7 +69,7 @@ def is_negated_test(node: nodes.Node | None) -> bool:
     return isinstance(node, nodes.Not) and isinstance(node.node, nodes.Test) and node.lineno == node.node.lineno
 
 
-def _prepare(source: str) -> list[str]:
+def _prepare(source: str, widths: list[int]) -> list[str]:
     tokens: list[str] = []
     closers: list[str] = []
     after = _After.OPERATOR
@@ -75,6 +78,8 @@ def _prepare(source: str) -> list[str]:
             raise ExpressionError(f"brackets are nested more than {MAX_DEPTH} deep")
         if symbol:
             after = _add_symbol(symbol, after, tokens, closers)
+        elif word == "not" and after is _After.OPERATOR:
+            _add_leading_not(tokens, widths)
         elif word:
             after = _add_word(word, after, tokens)
         elif after is _After.DOT and number and not number.isdigit():
@@ -82,25 +87,27 @@ def _prepare(source: str) -> list[str]:
         elif after is _After.VALUE:
             # Jinja2 would join 'Sat' 'Sun', which hides a missing comma.
             raise ExpressionError(f"expected an operator, found `{(string or number)[:64]}`")
-        elif number and tokens[-1:] == ["["]:
-            # Otherwise `a[1]` has the tree of `a.1`, and only the second refers to a key.
-            tokens.append(f"({python_number(number)})()")
-            after = _After.VALUE
         else:
-            tokens.append(python_string(string) if string else python_number(number))
+            line = f"{python_string(string) if string else python_number(number)}\n"
+            # Otherwise `a[1]` has the tree of `a.1`, and only the second refers to a key.
+            tokens.append(f"({line})()" if number and tokens[-1:] == ["["] else line)
+            widths.append(len(string or number))
             after = _After.VALUE
     if closers:
         raise ExpressionError(f"expected `{closers[-1][0]}`, found the end")
     return tokens
 
 
+def _add_leading_not(tokens: list[str], widths: list[int]) -> None:
+    if tokens[-2:] == [_LEADING_NOT, _LEADING_NOT]:
+        tokens.pop()  # Three mean the same as one, and each costs the parser a stack frame.
+        widths[-2:] = [sum(widths[-2:]) + len(_LEADING_NOT)]
+    else:
+        tokens.append(_LEADING_NOT)
+        widths.append(len(_LEADING_NOT))
+
+
 def _add_word(word: str, after: _After, tokens: list[str]) -> _After:
-    if after is _After.OPERATOR and word == "not":
-        if tokens[-2:] == [_LEADING_NOT, _LEADING_NOT]:
-            tokens.pop()  # Three mean the same as one, and each costs the parser a stack frame.
-        else:
-            tokens.append(_LEADING_NOT)
-        return after
     tokens.append(word)
     if after is _After.IS and word == "not":
         return after
@@ -137,7 +144,8 @@ def _add_symbol(symbol: str, after: _After, tokens: list[str], closers: list[str
         case ")" | "]" | "}":
             if not closers or closers[-1][0] != symbol:
                 raise ExpressionError(f"expected {f'`{closers[-1][0]}`' if closers else 'the end'}, found `{symbol}`")
-            tokens[-1] = closers.pop()
+            # The tree would not show that a slice ends with a second colon.
+            tokens[-1] = "none " * (tokens[-2:] == [":", "]"]) + closers.pop()
             return _After.VALUE
         case "-" if after is _After.OPERATOR:
             return _After.MINUS_SIGN

@@ -30,9 +30,9 @@ _HAVE_INNER_NODE = (nodes.UnaryExpr, nodes.Filter, nodes.Test, *LOOKUPS)
 
 def build(source: str, names: tuple[str, ...]) -> tuple[Evaluator, frozenset[Reference]]:
     walker = _Walker(source, names)
-    tree = parse(source)
+    tree, widths = parse(source)
     evaluator = walker.value(tree)
-    check_complexity(tree)
+    check_complexity(tree, widths)
     return evaluator, frozenset(walker.references)
 
 
