@@ -3,6 +3,7 @@
 import pytest
 
 from tests.simulation.builders import HOURLY, backfill, daily, instance, job, manifest, ran
+from tidewheel.engine.jobs import backlog
 from tidewheel.ports.requests import INSTANCES, JOBS, PODS, Verb
 from tidewheel.simulator.replica import Mishap
 from tidewheel.simulator.workloads import Fate
@@ -180,3 +181,32 @@ def test_a_period_that_was_forced_rerun_and_deleted_before_its_time_still_runs()
     world.delete("ji", name)
     world.run("3h")
     assert [pod.instance for pod in world.executions] == [name]
+
+
+def test_a_period_that_loses_its_instance_beyond_a_full_backlog_still_runs(monkeypatch):
+    monkeypatch.setattr(backlog, "MOST_WAITING", 1)
+    world = World("2027-01-04T00:30:00Z")
+    world.workloads.fate = lambda pod: Fate(exit_code=int(pod.instance == "up-20270104-0100"))
+    world.apply(job("up", HOURLY), job("down", HOURLY, concurrency=2, dependencies=[{"job": "up"}]))
+    world.run_until("2027-01-04T01:30:00Z")
+    world.restart(downtime="2h")
+    world.delete("ji", "down-20270104-0200")
+    world.run_until("2027-01-04T03:45:00Z")
+    assert sorted(pod.instance for pod in world.executions if pod.job == "down") == [
+        "down-20270104-0200",
+        "down-20270104-0300",
+    ]
+
+
+def test_a_rerun_that_is_asked_of_a_deleted_jobs_instance_leaves_its_success():
+    world, name = World(), "load-20270104-0100"
+    world.store.collection_delay = lambda: 20
+    world.apply(job("load", daily("1:00")))
+    world.run("2h")
+    world.delete("twjob", "load")
+    world.apply(job("load", daily("1:00")))
+    world.run(2)
+    world.patch("ji", name, rerun=True)
+    world.run("5m")
+    assert ran(world) == [f"{name}/1/main/1"]
+    assert [span["outcome"] for span in world.status("twjob", "load")["history"]] == ["Succeeded"]

@@ -9,7 +9,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from tidewheel.periods.clock import DAY, EARLIEST, LATEST, MINUTE, day_of, first_day_of, local_day, month_of
-from tidewheel.periods.history import NO_FACTS, CalendarLookup, History, Outcome, PeriodFacts, Segment, bind
+from tidewheel.periods.history import (
+    NO_FACTS,
+    CalendarLookup,
+    History,
+    Outcome,
+    PeriodFacts,
+    Segment,
+    are_neighbours,
+    bind,
+)
 from tidewheel.periods.intervals import Intervals
 from tidewheel.periods.timetable import PeriodClass, Timetable
 
@@ -222,7 +231,9 @@ class Record:
         hi = spans[index].first - 1 if index < len(spans) else LATEST
         through = max(self.created, self.through)
         if t <= self.created:
-            return _Stretch(lo, min(hi, self.created), None, self.past)
+            # Neighbours under an earlier schedule leave nothing out, whether or not they are joined in one span.
+            is_closed = 0 < index < len(spans) and are_neighbours(spans[index - 1], spans[index])
+            return _Stretch(lo, min(hi, self.created), None, None if is_closed else self.past)
         if t <= through:
             return _Stretch(max(lo, self.created + 1), min(hi, through))
         return _Stretch(max(lo, through + 1), hi, None, Outcome.PENDING)

@@ -189,3 +189,13 @@ def test_successes_become_one_span_in_any_order(order):
     for number in order:
         record.put(day(number), Outcome.SUCCEEDED, DAILY)
     assert shape(record) == [(day(1), day(9), "Succeeded")]
+
+
+@pytest.mark.parametrize("backfilled", [Outcome.SUCCEEDED, Outcome.FAILED])
+def test_an_edit_implies_no_period_between_neighbours_of_the_earlier_schedule(backfilled):
+    earlier = table("hourly: {minutes: [10, 40]}")
+    record = Record(table("minutely: {every: 30}"), created=day(1) + 300, through=day(1) + 600)
+    record.put(day(1) + 600, Outcome.SUCCEEDED, earlier)
+    assert list(record.periods(day(1) - 1200, day(1) + 600)) == [day(1), day(1) + 600]
+    record.put(day(1) - 1200, backfilled, earlier)
+    assert list(record.periods(day(1) - 1200, day(1) + 600)) == [day(1) - 1200, day(1) + 600]

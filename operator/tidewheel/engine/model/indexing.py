@@ -185,6 +185,8 @@ def _unindex_period(instance: Instance) -> None:
         del job.periods[plan_time]
         job.open_periods.pop(plan_time, None)
         job.needing_backfill.discard(plan_time)
+        if job.backlog and plan_time <= job.backlog.scanned_through:
+            job.backlog.to_check.add(plan_time)  # the search went past it while it had an instance
         _wake_readers(job, plan_time)
     instance.timetable = None
 
