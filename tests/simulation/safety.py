@@ -222,7 +222,9 @@ class Safety:
             require(status["phase"] == before["phase"], "true results", f"{name} had ended as {before['phase']}")
         if status["phase"] in FINISHED:
             require(all(pod.ended is not None for pod in pods), "true results", f"{name} ended before its pods")
-        for node_name, node in status.get("nodes", {}).items():
+        # A write that only tells of failing requests repeats the stored nodes, which were judged when they were stored.
+        repeats = status.get("internalError") and status.get("nodes") == before.get("nodes")
+        for node_name, node in () if repeats else status.get("nodes", {}).items():
             succeeded = any(pod.node == node_name and pod.succeeded for pod in pods)
             if node.get("reason") == "Completed" and not node.get("kept") and "revision" in status:
                 require(succeeded, "true results", f"no pod of {name} completed {node_name}")
