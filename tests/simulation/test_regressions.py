@@ -4,7 +4,7 @@ import pytest
 
 from tests.simulation.builders import HOURLY, backfill, daily, instance, job, manifest, ran
 from tidewheel.engine.jobs import backlog
-from tidewheel.ports.requests import INSTANCES, JOBS, PODS, Verb
+from tidewheel.ports.requests import HISTORIES, INSTANCES, JOBS, PODS, Verb
 from tidewheel.simulator.replica import Mishap
 from tidewheel.simulator.workloads import Fate
 from tidewheel.simulator.world import World
@@ -209,4 +209,25 @@ def test_a_rerun_that_is_asked_of_a_deleted_jobs_instance_leaves_its_success():
     world.patch("ji", name, rerun=True)
     world.run("5m")
     assert ran(world) == [f"{name}/1/main/1"]
+    assert [span["outcome"] for span in world.status("twjob", "load")["history"]] == ["Succeeded"]
+
+
+def test_a_force_on_a_half_pruned_instance_outlasts_the_deletion_of_its_job():
+    world, name, load = World(), "load-20270104-0100", job("load", daily("1:00"), retention={"failed": 0})
+    world.workloads.fate = lambda _pod: Fate(exit_code=1)
+    world.network.mishap = lambda request: Mishap.SERVER_ERROR if request.verb is Verb.DELETE else None
+    world.apply(load)
+    world.run_until("2027-01-04T01:02:00Z")
+    assert not world.get("ji", name)["metadata"]["finalizers"]
+    world.restart(downtime=10)
+    world.patch("ji", name, forceSuccess=True)
+    world.network.mishap = lambda request: Mishap.SERVER_ERROR if request.resource is HISTORIES else None
+    world.run(15)
+    assert world.status("ji", name)["phase"] == "Succeeded"
+    world.restart(downtime="1m")
+    world.delete("twjob", "load")
+    world.network.mishap = lambda _request: None
+    world.run("2m")
+    world.apply(load)
+    world.run("1m")
     assert [span["outcome"] for span in world.status("twjob", "load")["history"]] == ["Succeeded"]

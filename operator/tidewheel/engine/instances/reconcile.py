@@ -177,6 +177,10 @@ def _keep_outcome(instance: Instance, active: ActiveRun, cause: str) -> Verdict:
 def _reconcile_finished(instance: Instance, active: ActiveRun, now: float) -> None:
     is_forced = instance.spec.force_success or instance.is_forced_by_backfill
     if is_forced and Action.FORCE_SUCCESS.applies_in(active.status["phase"]):
+        # Pruning may have taken off the finalizer, which must hold the new result until the history has it.
+        if labels.FINALIZER not in instance.meta.finalizers and (patch := _adoption_patch(instance)):
+            active.patch = patch
+            return
         active.status["phase"] = Phase.SUCCEEDED  # no run ends here, so the steering for the next one stays
         set_phase(instance, active, _FORCED, now)
     elif instance.meta.deleted is None:

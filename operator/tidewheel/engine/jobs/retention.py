@@ -34,7 +34,8 @@ def prune_instances(state: State, job: Job) -> None:
 def is_on_record(instance: Instance) -> bool:
     """Whether all that a finished instance proves is stored elsewhere, so that it may go."""
     job = instance.job
-    if instance.phase != instance.observed.phase:  # a forced success has been decided and not stored
+    # A forced success has been decided and not stored, or waits for its finalizer.
+    if instance.phase != instance.observed.phase or (instance.active and instance.active.patch):
         return False
     if job.history_problem:
         return needs_no_record(instance)
