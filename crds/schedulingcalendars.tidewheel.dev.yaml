@@ -51,7 +51,8 @@ spec:
             description: What is asked for.
             properties:
               workweek:
-                description: 'The weekdays that are working days. Default: Mon to Fri.'
+                description: 'The weekdays that are working days. Default: those of the country or market on each date, or
+                  else Mon to Fri.'
                 items:
                   maxLength: 9
                   type: string

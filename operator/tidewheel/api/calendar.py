@@ -46,8 +46,8 @@ class PublicHolidays(Model):
 
 
 class CalendarSpec(Model):
-    workweek: list[Weekday] = Field(default=list(WEEKDAYS[:5]), max_length=7)
-    """The weekdays that are working days. Default: Mon to Fri."""
+    workweek: list[Weekday] | None = Field(None, max_length=7)
+    """The weekdays that are working days. Default: those of the country or market on each date, or else Mon to Fri."""
     public_holidays: PublicHolidays | None = None
     """The public holidays of a country or market."""
     holidays: Dates = Field(default=[])

@@ -100,6 +100,7 @@ class Reason(StrEnum):
     CHECKING = "Checking"
     CONNECTING = "Connecting"
     VALID = "Valid"
+    DAYS_MISSING = "DaysMissing"
 
     # A Job, calendar or task group is not ready.
     NOT_FOUND = "NotFound"

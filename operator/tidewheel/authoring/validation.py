@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from itertools import compress
 
 from tidewheel.api import kinds
@@ -60,12 +61,19 @@ class _Validation:
         for manifest in self.files.found.objects:
             messages = checks[manifest.kind](manifest) if manifest.kind in checks else ()
             report.problems.extend(Problem(manifest.source, manifest.subject, text) for text in messages)
-            if manifest.kind is kinds.JOB:
-                remarks = dependency_remarks(self.state.jobs[manifest.namespace, manifest.name])
-                report.remarks.extend(Problem(manifest.source, manifest.subject, text) for text in remarks)
-            elif manifest.kind is kinds.HISTORY:
-                report.remarks.append(Problem(manifest.source, manifest.subject, _HISTORY_REMARK))
+            report.remarks.extend(Problem(manifest.source, manifest.subject, text) for text in self._remarks(manifest))
         return report
+
+    def _remarks(self, manifest: Manifest) -> Iterator[str]:
+        key = manifest.namespace, manifest.name
+        if manifest.kind is kinds.JOB:
+            yield from dependency_remarks(self.state.jobs[key])
+        elif manifest.kind is kinds.HISTORY:
+            yield _HISTORY_REMARK
+        elif manifest.kind is kinds.CALENDAR and (days := self.state.calendars[key].days):
+            # This looks further ahead than the status, since a file may not be checked again before the year ends.
+            year = datetime.fromtimestamp(self.now, UTC).year
+            yield from filter(None, [days.missing_days((year, year + 1))])
 
     def _reference(self, field: str, kind: kinds.Kind, namespace: str, name: str) -> Iterator[str]:
         prefix = f"{kind.name} {namespace}/"

@@ -21,6 +21,7 @@ from tidewheel.engine import (
     Job,
     PlannedPeriod,
     UpstreamWait,
+    calendar_remarks,
     dependency_remarks,
     planned_periods,
     timetable_of,
@@ -51,7 +52,7 @@ class Listing:
         whose = f"an upstream; {job.name} has {', '.join(sorted(upstreams)) or 'none'}"
         outputs = assumed_outputs(self.assumed, upstreams, whose)
         lo, hi = self._range(job, timetable)
-        for text in _remarks(job, outputs):
+        for text in (*_remarks(job, outputs), *calendar_remarks(job, lo, hi)):
             print_stderr(f"note: {text}")
         warnings = _PlanWarnings()
         rows = warnings.collect(planned_periods(job, lo, hi, outputs))

@@ -15,7 +15,7 @@ from tidewheel.cli.inputs import pluralize
 from tidewheel.cli.options import Format
 from tidewheel.cli.output import print_data, print_stderr, print_table
 from tidewheel.cli.simulate_input import Span
-from tidewheel.engine import problem_in_files
+from tidewheel.engine import calendar_remarks, problem_in_files
 from tidewheel.periods.clock import local_text
 from tidewheel.periods.record import Outcome
 from tidewheel.simulator.assumptions import Assumptions
@@ -39,7 +39,8 @@ def show(files: Files, span: Span, assumed: Assumptions, output: Format | None, 
         _print_table(runs, span.zone)
     sys.stdout.flush()
     errors = [*_unready(files), *forecast.problems, *_unmatched(assumed)]
-    for text in _notes(files, forecast, assumed, runs):
+    missing = (text for job in files.state.jobs.values() for text in calendar_remarks(job, span.first, span.last))
+    for text in (*dict.fromkeys(missing), *_notes(files, forecast, assumed, runs)):
         print_stderr(f"note: {text}")
     for text in errors:
         print_stderr(f"error: {text}")

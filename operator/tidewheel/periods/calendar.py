@@ -1,19 +1,18 @@
 """A SchedulingCalendar, compiled: which dates are working days, and which bear a tag."""
 
-import warnings
 from bisect import bisect_right
 from collections.abc import Iterable
 from datetime import date
-from difflib import get_close_matches
-from functools import lru_cache
 
 from tidewheel.api.base import Invalid
-from tidewheel.api.calendar import MAX_CALENDAR_ENTRIES, CalendarSpec, PublicHolidays, weekday_number
+from tidewheel.api.calendar import MAX_CALENDAR_ENTRIES, CalendarSpec, weekday_number
 from tidewheel.api.reasons import Reason
 from tidewheel.periods.clock import weekday_of
+from tidewheel.periods.public_holidays import announcements, public_source, public_year
 
 _REASON = Reason.INVALID_CALENDAR
 _LONGEST_BREAK_DAYS = 3660
+_SATURDAY = 5
 _LAST_DAY = date.max.toordinal()
 
 
@@ -30,6 +29,15 @@ class _Days:
 
     def __contains__(self, day: int) -> bool:
         return bisect_right(self.edges, day) % 2 == 1
+
+    def covers(self, year: int) -> bool:
+        """Whether it lists days of the year. The list for the year before often reaches into its first week."""
+        first = date(year, 1, 8 if self._has_any(date(year - 1, 1, 8), date(year - 1, 12, 31)) else 1)
+        return self._has_any(first, date(year, 12, 31))
+
+    def _has_any(self, first: date, last: date) -> bool:
+        before, through = (bisect_right(self.edges, day.toordinal()) for day in (first, last))
+        return before % 2 == 1 or through > before
 
 
 def _read_range(field: str, entry: str) -> tuple[int, int]:
@@ -54,12 +62,12 @@ class WorkCalendar:
                 f"holidays, workdays and tags: {entries} entries are more than {MAX_CALENDAR_ENTRIES}; "
                 "join dates into ranges or drop past years",
             )
-        self._workweek = frozenset(map(weekday_number, spec.workweek))
+        self._workweek = None if spec.workweek is None else frozenset(map(weekday_number, spec.workweek))
         self._holidays = _Days("holidays", spec.holidays)
         self._workdays = _Days("workdays", spec.workdays)
         self._tagged = {tag: _Days(f"tags.{tag}", dates) for tag, dates in spec.tags.items()}
         self._edges = sorted({*self._holidays.edges, *self._workdays.edges})
-        self._public = _public_source(spec.public_holidays) if spec.public_holidays else None
+        self._public = public_source(spec.public_holidays) if spec.public_holidays else None
         self._content = repr(spec)
         self.tags = frozenset(spec.tags)
 
@@ -78,10 +86,30 @@ class WorkCalendar:
             return True
         if day in self._holidays:
             return False
-        usually = weekday_of(day) in self._workweek
+        public = public_year(self._public, date.fromordinal(day).year) if self._public else None
+        if public and day in public.exceptions:
+            return public.exceptions[day]
+        if self._workweek is not None:
+            return weekday_of(day) in self._workweek
+        return not public.is_weekend(day) if public else weekday_of(day) < _SATURDAY
+
+    def missing_days(self, years: Iterable[int]) -> str | None:
+        """A warning about the first of the years whose announced days it lacks."""
+        return next(filter(None, map(self._missing_in, years)), None)
+
+    def _missing_in(self, year: int) -> str | None:
         if self._public is None:
-            return usually
-        return _public_exceptions(*self._public, date.fromordinal(day).year).get(day, usually)
+            if not self._holidays.edges or self._holidays.covers(year):
+                return None
+            return f"it lists no day off in {year}; add that year's to holidays"
+        last_year, has_make_up_workdays = announcements(self._public)
+        if year <= last_year or (self._workdays if has_make_up_workdays else self._holidays).covers(year):
+            return None
+        return (
+            f"it lacks the days announced for {year}, since those of {self._public.code} are known only through "
+            f"{last_year}; list them in holidays{' and workdays' * has_make_up_workdays}, "
+            "or upgrade the holidays package"
+        )
 
     def has_tag(self, day: date, tag: str) -> bool:
         return tag in self._tagged and day.toordinal() in self._tagged[tag]
@@ -108,44 +136,6 @@ class WorkCalendar:
         if step > 0:
             return self._edges[index] if index < len(self._edges) else None
         return self._edges[index - 1] - 1 if index else None
-
-
-def _public_source(public: PublicHolidays) -> tuple[bool, str, str | None]:
-    import holidays
-
-    if public.market:
-        return True, _known("market", public.market, holidays.list_supported_financial()), None
-    country = _known("country", public.country or "", _country_codes())
-    if public.subdivision is None:
-        return False, country, None
-    rules = holidays.country_holidays(country)
-    return False, country, _known("subdivision", public.subdivision, [*rules.subdivisions, *rules.subdivisions_aliases])
-
-
-def _country_codes() -> list[str]:
-    # list_supported_countries() would import the module of every country.
-    from holidays.registry import EntityLoader
-
-    return list(EntityLoader.get_country_codes())
-
-
-def _known(field: str, code: str, choices: Iterable[str]) -> str:
-    spellings = {choice.upper(): choice for choice in choices}
-    if code.upper() in spellings:
-        return spellings[code.upper()]
-    near = get_close_matches(code.upper(), spellings, n=5, cutoff=0.5) or list(spellings)[:5]
-    fix = f"use a code such as {', '.join(spellings[choice] for choice in near)}" if near else "leave it out"
-    raise Invalid(_REASON, f"publicHolidays.{field}: no holidays are known for {code!r}; {fix}")
-
-
-@lru_cache(maxsize=4096)
-def _public_exceptions(is_market: bool, code: str, subdivision: str | None, year: int) -> dict[int, bool]:
-    """The year's make-up workdays (True) and holidays (False)."""
-    import holidays
-
-    with warnings.catch_warnings(action="ignore"):  # some countries warn about years without lunar dates
-        listed = (holidays.financial_holidays if is_market else holidays.country_holidays)(code, subdivision, year)
-    return {day.toordinal(): True for day in listed.weekend_workdays} | {day.toordinal(): False for day in listed}
 
 
 MONDAY_TO_FRIDAY = WorkCalendar(CalendarSpec())

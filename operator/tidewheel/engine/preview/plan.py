@@ -17,7 +17,7 @@ from tidewheel.engine.model.compiled_job import CompiledJob
 from tidewheel.engine.model.objects import Job
 from tidewheel.engine.model.observed_status import BY_MODE
 from tidewheel.periods import windows
-from tidewheel.periods.clock import local_text
+from tidewheel.periods.clock import local_date, local_text
 from tidewheel.periods.expressions import ExpressionError
 from tidewheel.periods.history import Detail
 from tidewheel.periods.record import Outcome, Segment
@@ -170,6 +170,13 @@ def upstreams_in_rules(compiled: CompiledJob) -> set[str]:
         references.update(*(template.references for template in compiled.parameters.values()))
     read = {key for root, key in references if root == "upstream"}
     return {name for name in compiled.reads_upstreams if name in read or None in read}
+
+
+def calendar_remarks(job: Job, lo: int, hi: int) -> Iterator[str]:
+    if job.calendar and job.days and (timetable := job.record.timetable):
+        first, last = (local_date(bound, timetable.zone).year for bound in (lo, hi))
+        if missing := job.days.missing_days(range(first, last + 1)):
+            yield f"calendar {job.calendar.key[1]}: {missing}"
 
 
 def dependency_remarks(job: Job) -> Iterator[str]:

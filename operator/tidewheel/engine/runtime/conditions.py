@@ -43,8 +43,12 @@ def ready_unless(problem: Cause | None, reason: str, message: str) -> list[Desir
     return not_ready(problem) if problem else [DesiredCondition("Ready", True, reason, message)]
 
 
-def validity_status(before: Status, problem: Cause | None, generation: int, now: float) -> Status:
-    """For a kind whose status only says whether its spec can be used."""
-    desired = ready_unless(problem, Reason.VALID, "valid")
+def validity_status(
+    before: Status, problem: Cause | None, generation: int, now: float, warning: Cause | None = None
+) -> Status:
+    """For a kind whose status only says whether its spec can be used. A warning is a condition of its own."""
+    desired = ready_unless(problem, Reason.VALID, f"valid, but {warning.message}" if warning else "valid")
+    if warning:
+        desired.append(DesiredCondition(warning.reason, True, *warning))
     conditions = build_conditions(desired, before.get("conditions", []), generation, now)
     return {"observedGeneration": generation, "conditions": conditions}
