@@ -15,6 +15,7 @@ MAX_DEPTH = 100
 # The API server takes no larger request, so a document that grows by more is an alias bomb.
 MAX_ALIASED_BYTES = 3 << 20
 
+_TOO_DEEP = f"nested more than {MAX_DEPTH} deep"
 _WORDS: dict[str, bool | None] = {
     **{spelling: True for word in ("y", "yes", "true", "on") for spelling in (word, word.title(), word.upper())},
     **{spelling: False for word in ("n", "no", "false", "off") for spelling in (word, word.title(), word.upper())},
@@ -61,14 +62,25 @@ def _json_documents(text: str, first_line: int) -> list[Document]:
     while (start := _NOT_SPACE.search(text, position)) is not None:
         if start[0] != "{":
             return []
+        begins = line + text.count("\n", position, start.start())
         try:
             value, end = _JSON.raw_decode(text, start.start())
-        except (ValueError, RecursionError):
+        except ValueError:
             return []
-        found.append(Document(line + text.count("\n", position, start.start()), value))
+        except RecursionError:
+            return [*found, Document(begins, error=_TOO_DEEP)]
+        found.append(Document(begins, error=_TOO_DEEP) if _is_too_deep(value) else Document(begins, value))
         line += text.count("\n", position, end)
         position = end
     return found
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        parts = (part for each in level for part in (each.values() if isinstance(each, dict) else each))
+        level = [part for part in parts if isinstance(part, dict | list)]
+    return bool(level)
 
 
 def _json_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -153,7 +165,7 @@ class _Builder:
         elif kind is yaml.AliasEvent:
             return self._alias(event.anchor)
         elif depth >= MAX_DEPTH:
-            raise ValueError(f"nested more than {MAX_DEPTH} deep")
+            raise ValueError(_TOO_DEEP)
         elif kind is yaml.MappingStartEvent:
             value = self._mapping(depth + 1)
         else:

@@ -4,9 +4,9 @@ import json
 import os
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -19,6 +19,8 @@ from tidewheel.api.labels import API_VERSION, GROUP
 from tidewheel.api.problems import Problem, explain, suggestion
 
 __all__ = ["Manifest", "Manifests", "Problem", "dump_yaml", "read"]
+
+MAX_FILE_MIB = 128
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 _KINDS = {kind.name: kind for kind in KINDS}
@@ -75,16 +77,21 @@ def display_name(path: str) -> str:
     return "<stdin>" if path == "-" else path
 
 
-def read_text(path: str) -> str:
-    """Of a file, or of standard input for `-`."""
+def read_text(
+    path: str, most_mib: int = MAX_FILE_MIB, encoding: str | None = None, fix: str = "save the file as UTF-8"
+) -> str:
+    """Of a file, or of standard input for `-`. `fix` is the advice for a file in another encoding."""
     try:
-        data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-        return data.decode(json.detect_encoding(data))
+        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
+            data = file.read((most_mib << 20) + 1)
+        if len(data) > most_mib << 20:
+            raise Unreadable(display_name(path), f"is larger than the limit of {most_mib} MiB; split it")
+        return data.decode(encoding or json.detect_encoding(data))
     except OSError as error:
         raise Unreadable(display_name(path), f"cannot be read: {error.strerror}") from None
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise Unreadable(f"{display_name(path)}:{line}", "is not UTF-8; save the file as UTF-8") from None
+        raise Unreadable(f"{display_name(path)}:{line}", f"is not {encoding or 'UTF-8'}; {fix}") from None
 
 
 class _Reader:
