@@ -233,6 +233,12 @@ spec:
               failed:
                 description: Those that it ran and that did not.
                 type: integer
+              canceled:
+                description: How many of `failed` were canceled. Absent for none.
+                type: integer
+              skipped:
+                description: How many of `failed` were skipped. Absent for none.
+                type: integer
               kept:
                 description: Those that `existing` left as they were.
                 type: integer

@@ -335,6 +335,11 @@ spec:
                   object:
                     description: The address of the object that it waits for.
                     type: string
+                  nodes:
+                    description: The run's first nodes, each with the task group in whose queue it waits.
+                    type: object
+                    additionalProperties:
+                      type: string
                 type: object
                 x-kubernetes-map-type: atomic
               blockedBy:

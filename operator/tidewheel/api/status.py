@@ -284,6 +284,8 @@ class GateStatus(TypedDict, total=False):
     """The field of the spec that it objects to."""
     object: str
     """The address of the object that it waits for."""
+    nodes: dict[str, str]
+    """The run's first nodes, each with the task group in whose queue it waits."""
 
 
 @_documented
@@ -385,6 +387,10 @@ class BackfillStatus(Status, total=False):
     """Those that it ran and that succeeded."""
     failed: int
     """Those that it ran and that did not."""
+    canceled: int
+    """How many of `failed` were canceled. Absent for none."""
+    skipped: int
+    """How many of `failed` were skipped. Absent for none."""
     kept: int
     """Those that `existing` left as they were."""
     jobs: list[BackfillJob]
@@ -402,6 +408,12 @@ class BackfillStatus(Status, total=False):
 def has_started(status: InstanceStatus | Json) -> bool:
     """A run is given its revision as it passes its last gate."""
     return "revision" in status
+
+
+def unsuccessful_counts(status: BackfillStatus | Json) -> dict[str, int]:
+    """A Backfill's `failed`, by how the periods ended."""
+    canceled, skipped = status.get("canceled", 0), status.get("skipped", 0)
+    return {"failed": status.get("failed", 0) - canceled - skipped, "canceled": canceled, "skipped": skipped}
 
 
 def internal_error(status: Status | Json) -> Condition | None:

@@ -28,7 +28,6 @@ from tidewheel.engine import (
     upstreams_in_rules,
 )
 from tidewheel.periods.clock import LATEST, local_date, local_text, parse_bound
-from tidewheel.periods.expressions import OutputsAbsent
 from tidewheel.periods.record import Outcome
 from tidewheel.periods.timetable import Timetable
 
@@ -124,7 +123,7 @@ class _PlanWarnings:
         for self.listed, row in enumerate(rows, 1):
             if row.canceled_by:
                 self.canceled.append(row)
-            if row.error and not isinstance(row.error, OutputsAbsent):
+            if row.would_fail:
                 self.failing.append(row)
             yield row
 

@@ -38,9 +38,8 @@ class Forecast:
         self._unfinished: dict[Key, Json] = {}
         self._object_arrivals: dict[str, float] = {}
         self._steering_times: dict[Key, float] = {}  # when a person will act on an instance
-        world = self._world = World(
-            first - _WARM_UP_SECONDS, settings=EngineSettings(past=Outcome.SUCCEEDED), keep_records=False
-        )
+        settings = EngineSettings(past=Outcome.SUCCEEDED, may_read_all=True)
+        world = self._world = World(first - _WARM_UP_SECONDS, settings=settings, keep_records=False)
         world.workloads.fate, world.workloads.delay = assumed.fate, lambda: 0
         world.outside.has_object = self._has_object
         for manifest in manifests:

@@ -21,7 +21,8 @@ from tidewheel.periods.record import Outcome
 from tidewheel.ports.metadata import merge_patch
 from tidewheel.ports.requests import INSTANCES, Priority, Request
 
-_Count = Literal["succeeded", "failed", "kept"]
+_Count = Literal["succeeded", "failed", "canceled", "skipped", "kept"]
+_ENDINGS: dict[Outcome | None, _Count] = {Outcome.CANCELED: "canceled", Outcome.SKIPPED: "skipped"}
 _CHECKED_AT_ONCE = 1000
 
 
@@ -31,7 +32,7 @@ def count_ended(progress: BackfillJobProgress) -> None:
             del progress.claimed[plan_time]
             progress.note_if_ran(instance)
             outcome = instance.observed.outcome
-            count: _Count = "succeeded" if outcome and outcome.is_success else "failed"
+            count: _Count = "succeeded" if outcome and outcome.is_success else _ENDINGS.get(outcome, "failed")
             _finish_period(progress, plan_time, None if instance.stored.read().get("notRun") else count)
 
 
@@ -118,7 +119,9 @@ def _finish_period(progress: BackfillJobProgress, plan_time: int, count: _Count 
     job, status = progress.job, progress.backfill.status
     assert status is not None
     if count:
-        status[count] += 1
+        status[count] = status.get(count, 0) + 1
+    if count in _ENDINGS.values():
+        status["failed"] += 1
     progress.unstored.add(plan_time)
     # The time up to its neighbours goes too, so that no range without a period is left to store.
     before, after = job.record.before(plan_time, extended=True), job.record.after(plan_time, extended=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from tidewheel.api.backfill import BACKFILL_ENDED, BackfillPhase, BackfillSpec
 from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import Cause, Reason
-from tidewheel.api.status import BackfillJob, BackfillStatus
+from tidewheel.api.status import BackfillJob, BackfillStatus, unsuccessful_counts
 from tidewheel.api.values import one_line
 from tidewheel.engine.backfills.dispatch import describe_obstacle
 from tidewheel.engine.model.objects import Backfill, BackfillJobProgress
@@ -30,7 +30,8 @@ def set_backfill_phase(status: BackfillStatus, phase: BackfillPhase, reason: str
 
 def set_final_phase(backfill: Backfill, spec: BackfillSpec, status: BackfillStatus) -> None:
     status["running"] = 0
-    counts = f"{status['succeeded']} succeeded, {status['failed']} failed, {status['kept']} kept"
+    endings = (f"{count} {name}" for name, count in unsuccessful_counts(status).items() if count or name == "failed")
+    counts = f"{status['succeeded']} succeeded, {', '.join(endings)}, {status['kept']} kept"
     if spec.cancel:
         set_backfill_phase(status, BackfillPhase.CANCELED, Reason.CANCELED, f"canceled: {counts}")
     elif backfill.is_restored:

@@ -6,7 +6,7 @@ import orjson
 
 from tidewheel.api.instance import NodePhase, Phase
 from tidewheel.api.reasons import Reason
-from tidewheel.api.status import InstanceStatus
+from tidewheel.api.status import GateStatus, InstanceStatus
 from tidewheel.api.values import format_time, parse_time
 from tidewheel.engine.gates import first_objection, has_passed, job_ready, task_group
 from tidewheel.engine.instances.kept_nodes import kept_nodes
@@ -85,7 +85,11 @@ def _start(state: State, instance: Instance, active: ActiveRun, run: Candidate) 
     if verdict.reason == Reason.TASK_GROUP and not launched:
         active.status, active.definition = before, None
         queued = next(node for node in status["nodes"].values() if node["phase"] == NodePhase.QUEUED)
-        return verdict._replace(phase=Phase.QUEUED, message=queued["message"], gate={"name": task_group.GATE.name})
+        groups = {
+            name: node["taskGroup"] for name, node in status["nodes"].items() if node.get("reason") == Reason.TASK_GROUP
+        }
+        gate: GateStatus = {"name": task_group.GATE.name, "nodes": groups}
+        return verdict._replace(phase=Phase.QUEUED, message=queued["message"], gate=gate)
     active.held_slot = instance.concurrency
     active.leave_queue(active.held_slot)
     active.held_slot.hold(instance)

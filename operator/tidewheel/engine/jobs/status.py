@@ -22,6 +22,8 @@ def queue_job_status(state: State, job: Job) -> None:
         is_answer = job.meta and job.stored_summary[:1] != ((job.meta.uid, job.meta.generation),)
         priority = Priority.STATUS if is_answer else Priority.BACKGROUND
         state.queue_write(job, priority, lambda: _build_write(state, job), SUMMARY_INTERVAL)
+    elif job.problem and not _is_checking(job):
+        report_job_problem(state, job, job.problem)
 
 
 def _summary(job: Job) -> tuple[object, ...]:

@@ -48,6 +48,7 @@ _BackfillStage = Literal[Stage.BACKFILL_SPEC, Stage.BACKFILL]
 class EngineSettings:
     expire_after: int | None = 60 * 86400
     past: Outcome = Outcome.MISSED  # of the periods before a new Job; `simulate` supposes that they have succeeded
+    may_read_all: bool = False  # whether those who read a status may read every namespace, as under `simulate`
 
 
 class _Requeue(Protocol):

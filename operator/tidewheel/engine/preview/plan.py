@@ -18,7 +18,7 @@ from tidewheel.engine.model.objects import Job
 from tidewheel.engine.model.observed_status import BY_MODE
 from tidewheel.periods import windows
 from tidewheel.periods.clock import local_date, local_text
-from tidewheel.periods.expressions import ExpressionError
+from tidewheel.periods.expressions import ExpressionError, OutputsAbsent
 from tidewheel.periods.history import Detail
 from tidewheel.periods.record import Outcome, Segment
 from tidewheel.periods.timetable import Timetable
@@ -52,6 +52,25 @@ class PlannedPeriod(NamedTuple):
     canceled_by: Job | None  # an upstream with no period in its Traditional window
     error: ExpressionError | None  # why the mode is unknown
     period: Segment  # the stretch of the Job's record that holds it
+    is_recorded: bool  # its mode is the one that it ran with, and not what today's spec would give it
+
+    @property
+    def would_fail(self) -> bool:
+        """Outputs that a rule lacks are no error: the run waits for them."""
+        return self.error is not None and not isinstance(self.error, OutputsAbsent)
+
+    @property
+    def forecast(self) -> str | None:
+        """Its mode, or the outcome that will end it before its mode counts. None if it has ended without a mode."""
+        if self.is_recorded:
+            return self.mode
+        if self.period.outcome is not Outcome.PENDING:
+            return None
+        if self.period.virtual and self.job.spec and self.job.spec.suspend:
+            return Outcome.MISSED.value
+        if self.canceled_by:
+            return Outcome.CANCELED.value
+        return Outcome.FAILED.value if self.would_fail else self.mode
 
     @property
     def plan_date(self) -> str:
@@ -105,15 +124,25 @@ def planned_periods(job: Job, lo: int, hi: int, outputs: Mapping[str, Json] | No
         for instant in period.periods():
             run = Candidate(job, job.period_name(instant, timetable), instant, timetable, spec, live=True)
             waits, canceled_by = _waits(run, timetable) if job.upstreams else ([], None)
-            error = None
+            error, recorded = None, _recorded_mode(run, period)
             try:
-                decision = _recorded_mode(run, period) or _supposed_mode(run, outputs or {})
+                decision = recorded or _supposed_mode(run, outputs or {})
             except ExpressionError as failure:
                 decision, error = ModeDecision(UNKNOWN_MODE), failure
             plan_time, due = local_text(instant, timetable.zone), timetable.due(instant)
             due_time = plan_time if due == instant else local_text(due, timetable.zone)
             yield PlannedPeriod(
-                job, instant, run.name, plan_time, due_time, *decision, waits, canceled_by, error, period
+                job,
+                instant,
+                run.name,
+                plan_time,
+                due_time,
+                *decision,
+                waits,
+                canceled_by,
+                error,
+                period,
+                bool(recorded),
             )
 
 
@@ -141,12 +170,13 @@ def _recorded_mode(run: Candidate, period: Segment) -> ModeDecision | None:
     if period.outcome is Outcome.DRY_RUN:
         return ModeDecision("DryRun", BY_MODE)
     facts = period.facts
-    if facts.detail is Detail.DRY:
-        # The record does not keep what made it dry, so that is named only if it still would.
+    if facts.detail is Detail.DRY or period.outcome is Outcome.SKIPPED:
+        mode = "DryRun" if facts.detail is Detail.DRY else "Skip"
+        # The record does not keep what decided it, so that is named only if it still would.
         with suppress(ExpressionError):
-            if (today := _supposed_mode(run, {})).mode == "DryRun":
+            if (today := _supposed_mode(run, {})).mode == mode:
                 return today
-        return ModeDecision("DryRun")
+        return ModeDecision(mode)
     ran = facts.runs and facts.detail is Detail.NONE and facts.has_outputs is not None
     return ModeDecision("Normal") if ran and period.outcome in (Outcome.SUCCEEDED, Outcome.FAILED) else None
 

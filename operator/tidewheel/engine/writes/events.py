@@ -3,18 +3,31 @@
 from tidewheel.api import labels
 from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import NEEDS_A_PERSON, Cause, Reason
-from tidewheel.api.values import format_time, one_line
+from tidewheel.api.values import format_time, one_line, parse_time
 from tidewheel.engine.model.objects import Instance, Job
+from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
 from tidewheel.ports.requests import EVENTS, INSTANCES, JOBS, Key, Priority, Resource, creation
 
 _TRIES = 3
+# The objects of a folder are applied one by one, in any order, so these get an Event only if they last.
+_CLEARED_BY_A_LATER_FILE = frozenset(
+    {Reason.UPSTREAM_NOT_FOUND, Reason.UPSTREAM_UNSCHEDULED, Reason.CALENDAR_NOT_FOUND, Reason.DEPENDENCY_CYCLE}
+)
+_SECONDS_TO_APPLY = 30
 
 
 def report_job_problem(state: State, job: Job, problem: Cause) -> None:
-    if job.meta and job.reported_problem != problem.message:
-        job.reported_problem = problem.message
-        emit_event(state, JOBS, job.key, job.meta.uid, problem, problem.message)
+    """For a problem that the Job's stored status gives."""
+    if job.meta is None or job.reported_problem == problem.message:
+        return
+    if problem.reason in _CLEARED_BY_A_LATER_FILE:
+        report_at = parse_time(job.conditions[0]["lastTransitionTime"]) + _SECONDS_TO_APPLY
+        if state.now < report_at:
+            state.requeue(Stage.JOB_UPKEEP, job, at=report_at)
+            return
+    job.reported_problem = problem.message
+    emit_event(state, JOBS, job.key, job.meta.uid, problem, problem.message)
 
 
 def report_phase(state: State, instance: Instance, phase: str, reason: str, message: str) -> None:
