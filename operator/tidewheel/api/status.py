@@ -288,6 +288,21 @@ class GateStatus(TypedDict, total=False):
     """The run's first nodes, each with the task group in whose queue it waits."""
 
 
+Change = Literal["Steering", "Job", "Values"]
+
+
+@_documented
+class ToConfirm(TypedDict, total=False):
+    revision: str
+    """The ControllerRevision with the pods that would run."""
+    parameters: dict[str, str]
+    """The values that they would get, by name, or by node/name where nodes differ. Absent if over 8 KiB."""
+    expressions: dict[str, str]
+    """The parameters whose values are not known yet, since they read an unfinished upstream or an earlier node."""
+    digests: list[str]
+    """Of the values that read no upstream, and then, once the dependencies are met, of all."""
+
+
 @_documented
 class InstanceStatus(Status, RunRecord, total=False):
     planTime: str
@@ -319,7 +334,11 @@ class InstanceStatus(Status, RunRecord, total=False):
     confirmed: bool
     """Whether the operator has seen this run's confirmation."""
     inputs: str
-    """A digest of `parameters` and `skipNodes`, to withdraw a confirmation when they change."""
+    """A digest of `parameters`, `skipNodes` and `rerunFrom`, to withdraw a confirmation when they change."""
+    toConfirm: Annotated[ToConfirm, _ATOMIC]
+    """What a confirmation is for, until the run starts. If any of it changes, the confirmation is withdrawn."""
+    confirmationWithdrawn: Change
+    """What changed after the last confirmation: the instance's steering, the Job, or the values of parameters."""
     revision: str
     """The ControllerRevision that this run executes."""
     steering: Annotated[Steering, _ATOMIC]

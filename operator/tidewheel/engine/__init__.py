@@ -11,12 +11,14 @@ from tidewheel.engine.jobs.pod_security import pod_of
 from tidewheel.engine.jobs.readiness import problem_in_files
 from tidewheel.engine.lookups.survey import ENDINGS
 from tidewheel.engine.model.active_run import QueuePosition
+from tidewheel.engine.model.claim import Claim
 from tidewheel.engine.model.definition import Definition, define
 from tidewheel.engine.model.links import may_depend, upstream_components, with_downstream
 from tidewheel.engine.model.monitor import Monitor
 from tidewheel.engine.model.objects import BackfillPlan, Instance, Job, JobPlan
 from tidewheel.engine.model.state import EngineSettings, State
 from tidewheel.engine.model.workloads import BatchJob
+from tidewheel.engine.preview.coming_run import coming_periods, coming_run
 from tidewheel.engine.preview.history import known_runs, last_runs, unresolved_periods
 from tidewheel.engine.preview.loading import load_job_spec, load_manifests, load_objects
 from tidewheel.engine.preview.plan import (
@@ -37,6 +39,7 @@ __all__ = [
     "UNKNOWN_MODE",
     "BackfillPlan",
     "BatchJob",
+    "Claim",
     "Definition",
     "Driver",
     "Engine",
@@ -54,6 +57,8 @@ __all__ = [
     "all_gates",
     "batch_job",
     "calendar_remarks",
+    "coming_periods",
+    "coming_run",
     "define",
     "dependency_remarks",
     "has_passed",

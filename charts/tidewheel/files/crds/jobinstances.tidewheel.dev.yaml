@@ -401,7 +401,40 @@ spec:
                 description: Whether the operator has seen this run's confirmation.
                 type: boolean
               inputs:
-                description: A digest of `parameters` and `skipNodes`, to withdraw a confirmation when they change.
+                description: A digest of `parameters`, `skipNodes` and `rerunFrom`, to withdraw a confirmation when they change.
+                type: string
+              toConfirm:
+                description: What a confirmation is for, until the run starts. If any of it changes, the confirmation is withdrawn.
+                properties:
+                  revision:
+                    description: The ControllerRevision with the pods that would run.
+                    type: string
+                  parameters:
+                    description: The values that they would get, by name, or by node/name where nodes differ. Absent if over
+                      8 KiB.
+                    type: object
+                    additionalProperties:
+                      type: string
+                  expressions:
+                    description: The parameters whose values are not known yet, since they read an unfinished upstream or
+                      an earlier node.
+                    type: object
+                    additionalProperties:
+                      type: string
+                  digests:
+                    description: Of the values that read no upstream, and then, once the dependencies are met, of all.
+                    items:
+                      type: string
+                    type: array
+                type: object
+                x-kubernetes-map-type: atomic
+              confirmationWithdrawn:
+                description: 'What changed after the last confirmation: the instance''s steering, the Job, or the values of
+                  parameters.'
+                enum:
+                - Steering
+                - Job
+                - Values
                 type: string
               revision:
                 description: The ControllerRevision that this run executes.

@@ -6,6 +6,7 @@ from tidewheel.api.instance import FINISHED, Phase
 from tidewheel.api.reasons import Reason
 from tidewheel.api.steering import Action
 from tidewheel.engine.gates.job_ready import job_not_ready
+from tidewheel.engine.instances.confirmation import check_confirmation
 from tidewheel.engine.instances.deadline import check_deadline
 from tidewheel.engine.instances.left_running import is_left_running, read_job_if_disowned
 from tidewheel.engine.instances.orphans import reconcile_orphan, wait_to_tell_who_deleted
@@ -22,7 +23,7 @@ from tidewheel.engine.instances.run import reconcile_running, stop_run
 from tidewheel.engine.instances.slow_creations import follow_slow_creations
 from tidewheel.engine.instances.start import reconcile_pending, recover_start
 from tidewheel.engine.instances.status import set_phase
-from tidewheel.engine.instances.steering import begin_next_run_if_requested, check_confirmation
+from tidewheel.engine.instances.steering import begin_next_run_if_requested
 from tidewheel.engine.instances.stuck import note_stuck
 from tidewheel.engine.instances.withdraw import withdraw_if_unwanted
 from tidewheel.engine.jobs.retention import is_on_record
@@ -95,7 +96,7 @@ def _next_phase(state: State, instance: Instance, active: ActiveRun) -> Verdict 
             return _wait_for_record(instance, state.now)
         if verdict := resolve_restored(instance, active):
             return verdict
-        check_confirmation(instance, active)
+        check_confirmation(state, instance, active)
     active.patch = active.patch or _adoption_patch(instance) or _restore_parameters_patch(instance)
     if active.patch and not active.has_started:
         return None

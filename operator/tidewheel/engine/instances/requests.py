@@ -46,7 +46,7 @@ def _can_wait(instance: Instance, status: InstanceStatus) -> bool:
     if status.get("phase") == Phase.SCHEDULED:
         # The CRD's default status says the same.
         untouched = instance.is_owned and instance.meta.generation == 1 and instance.observed.run == 0
-        return untouched and status.get("dueTime") == status.get("planTime")
+        return untouched and status.get("dueTime") == status.get("planTime") and "toConfirm" not in status
     # The response to the batch Job's creation comes in a moment, and one write then tells of both.
     starting = [node for node in status.get("nodes", {}).values() if node["phase"] == NodePhase.STARTING]
     return bool(starting) and not any("message" in node for node in starting)

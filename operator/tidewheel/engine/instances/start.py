@@ -23,8 +23,8 @@ from tidewheel.engine.model.state import State
 from tidewheel.engine.model.verdict import Verdict
 
 
-def reconcile_pending(state: State, instance: Instance, active: ActiveRun) -> Verdict:
-    run = Candidate(
+def candidate_of(state: State, instance: Instance, active: ActiveRun) -> Candidate:
+    return Candidate(
         instance.job,
         instance.name,
         instance.plan_time,
@@ -39,6 +39,10 @@ def reconcile_pending(state: State, instance: Instance, active: ActiveRun) -> Ve
         default_expiry=state.settings.expire_after,
         pollers=state.pollers,
     )
+
+
+def reconcile_pending(state: State, instance: Instance, active: ActiveRun) -> Verdict:
+    run = candidate_of(state, instance, active)
     verdict = first_objection(run)
     _keep_waiting_since(active.status, verdict)
     if verdict is None:
@@ -115,6 +119,7 @@ def _record_inputs(status: InstanceStatus, run: Candidate) -> None:
     if run.spec.confirmed and run.spec.confirm_note:
         steering["notes"] = [run.spec.confirm_note]
     status.pop("earlierUpstreams", None)
+    status.pop("toConfirm", None)
     if steering:
         status["steering"] = status.get("steering", {}) | steering
 

@@ -13,7 +13,6 @@ from tidewheel.engine.model.active_run import ActiveRun
 from tidewheel.engine.model.copies import next_run_is_restored
 from tidewheel.engine.model.objects import Instance
 from tidewheel.engine.model.results import record_paused_run
-from tidewheel.ports.requests import encode
 
 _CLEARED_BY_A_RERUN = tuple(field for action in Action for field in action.fields)
 _RUNS_KEPT = 5
@@ -49,7 +48,7 @@ def begin_next_run_if_requested(instance: Instance, active: ActiveRun, now: floa
     elif instance.prepared_run != spec.run and not is_copied:
         active.patch = next_run_patch(instance, spec.run)
     elif _last_run_is_stored(instance):
-        active.status = {**_next_status(status, spec.run, now), "uid": instance.meta.uid}
+        active.status = {**next_status(status, spec.run, now), "uid": instance.meta.uid}
         active.definition, active.definition_lost = None, False
         if is_copied:
             active.status["restored"] = True
@@ -86,7 +85,7 @@ def sign_run(instance: Instance, status: InstanceStatus, reason: str) -> None:
         status["steering"] = cast(Steering, steering)
 
 
-def _next_status(last: InstanceStatus, run: int, now: float) -> InstanceStatus:
+def next_status(last: InstanceStatus, run: int, now: float) -> InstanceStatus:
     ended: Json = {**last, **last.get("steering", {}), "finishedAt": last.get("finishedAt") or format_time(now)}
     record = cast(RunRecord, {name: ended[name] for name in RunRecord.__annotations__ if name in ended})
     status: InstanceStatus = {
@@ -160,28 +159,6 @@ def clear_one_run_steering(instance: Instance, active: ActiveRun) -> bool:
     if in_spec and instance.stored.read().get("steering") == steering:
         active.patch = {"spec": dict.fromkeys(in_spec)}
     return not in_spec
-
-
-def check_confirmation(instance: Instance, active: ActiveRun) -> None:
-    """Withdraws a confirmation that was given for other parameters or nodes."""
-    status = active.status
-    spec = spec_in_force(instance, status)
-    inputs = (
-        labels.digest(encode([spec.parameters, sorted(spec.skip_nodes)])) if spec.parameters or spec.skip_nodes else ""
-    )
-    if inputs != status.get("inputs", "") and spec.confirmed:
-        seen = max(active.confirmation_checked_at or status.get("observedGeneration", 0), 1 if instance.origin else 0)
-        # With more than one edit unseen there is no telling which came first, so it is withdrawn to be safe.
-        if status.get("confirmed") or instance.meta.generation > seen + 1:
-            active.patch = {"spec": dict.fromkeys(Action.CONFIRM.fields)}
-            return
-    active.confirmation_checked_at = instance.meta.generation
-    status.pop("inputs", None)
-    status.pop("confirmed", None)
-    if inputs:
-        status["inputs"] = inputs
-    if spec.confirmed:
-        status["confirmed"] = True
 
 
 def ignored_steering_note(instance: Instance) -> str:

@@ -17,7 +17,7 @@ from tidewheel.periods.timetable import Timetable
 def candidate_scope(run: Candidate, expressions: Iterable[Condition | Template] = ()) -> Scope:
     """Before the start. It has the Job's parameters if one of `expressions` reads them."""
     upstreams = upstreams_used(run) if run.compiled.reads_upstreams else []
-    scope = _scope(run, run.compiled.definition, upstreams, {})
+    scope = scope_with(run, run.compiled.definition, upstreams, {})
     if any(reads(expression, "parameters") for expression in expressions):
         render_parameters(scope, run.compiled.parameters, run.spec.parameters)
     return scope
@@ -25,7 +25,7 @@ def candidate_scope(run: Candidate, expressions: Iterable[Condition | Template] 
 
 def started_scope(instance: Instance, definition: Definition, nodes: Mapping[str, NodeStatus]) -> Scope:
     """After the start, with the upstream runs that the status has pinned."""
-    return _scope(instance, definition, instance.status.get("upstreams", []), nodes)
+    return scope_with(instance, definition, instance.status.get("upstreams", []), nodes)
 
 
 def render_parameters(scope: Scope, templates: dict[str, Template], literal: Mapping[str, str]) -> dict[str, str]:
@@ -41,7 +41,7 @@ def reads(expression: Condition | Template, root: str) -> bool:
     return any(name == root for name, _ in expression.references)
 
 
-def _scope(
+def scope_with(
     run: Candidate | Instance, definition: Definition, upstreams: list[UpstreamUse], nodes: Mapping[str, NodeStatus]
 ) -> Scope:
     job, timetable = run.job, run.timetable

@@ -31,5 +31,8 @@ class Claim(NamedTuple):
         except (ValueError, TypeError):  # anyone may edit an annotation
             return None
 
+    def forces(self, run: int) -> bool:
+        return self.force and self.run == run
+
     def metadata(self) -> Json:
         return {"labels": {labels.BACKFILL: self.name}, "annotations": {labels.CLAIM: encode(self._asdict()).decode()}}

@@ -332,7 +332,7 @@ class Instance:
 
     @property
     def is_forced_by_backfill(self) -> bool:
-        return self.claim is not None and self.claim.force and self.claim.run == self.spec.run
+        return self.claim is not None and self.claim.forces(self.spec.run)
 
     @property
     def status(self) -> InstanceStatus:
