@@ -372,7 +372,8 @@ spec:
                     description: What holds the run and what clears it, for people.
                     type: string
                   node:
-                    description: The node of the run that is held.
+                    description: The node of the run that is held. Absent if `pod` is that of a deleted run, whose slot this
+                      one waits for.
                     type: string
                   pod:
                     description: Its pod, if it has one. After NodeLost or CannotStop, deleting that by force ends the attempt.

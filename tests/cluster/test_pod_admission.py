@@ -1,8 +1,10 @@
 """What a cluster's policies and its kernel ask of a pod can be met, or is said before the run."""
 
+import json
+
 import yaml
 
-from tests.cluster.harness import instance, job, shell
+from tests.cluster.harness import eventually, instance, job, shell
 from tests.cluster.policies import BATCH_JOBS, requiring
 from tests.cluster.runs import start
 
@@ -63,3 +65,17 @@ def test_a_parameter_over_the_kernels_limit_in_bytes_is_named(ns):
     ns.reaches("fits", "Succeeded")
     assert "parameter BIG is 131,068 bytes" in ns.reaches("over", "Failed", "ExpressionError")["message"]
     assert not ns.pods("over")
+
+
+def test_a_pod_that_is_refused_without_a_warning_is_listed_at_once_with_what_to_add(ns):
+    levels = "pod-security.kubernetes.io/warn=privileged", "pod-security.kubernetes.io/enforce=restricted"
+    ns.kubectl("label", "namespace", ns.name, *levels)
+    eventually(lambda: ns.kubectl("run", "probe", "--image=none", "--dry-run=server", check=False).returncode)
+    start(ns, job("load", startTimeout="1h"))
+    eventually(lambda: "stuck" in ns.status("ji", "load"), lambda: ns.status("ji", "load"))
+    [item] = json.loads(ns.tidewheel("status", "-o", "json", check=False).stdout)["items"]
+    assert (item["problem"], item["reason"]) == ("Stuck", "NotStarting")
+    for words in ("runAsNonRoot", "seccompProfile", "cancel and rerun"):
+        assert words in item["message"] and words in ns.status("ji", "load")["message"]
+    ns.patch("ji", "load", cancel=True)
+    ns.reaches("load", "Canceled")

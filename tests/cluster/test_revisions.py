@@ -2,6 +2,7 @@
 
 from tests.cluster.harness import eventually, instance, job, shell
 from tests.cluster.noon import UNTIL_RELEASED, Noon, has_history, logs, release, running_pod
+from tests.cluster.runs import printed, rerun
 
 
 def nodes(word):
@@ -43,3 +44,18 @@ def test_a_job_that_is_deleted_without_its_objects_goes_and_its_run_goes_on(new_
     has_history(ns, "load", (noon.at(0), noon.at(0), "Succeeded"))
     eventually(lambda: all("ownerReferences" in body["metadata"] for body in ns.list("ji")), "the new Job to own them")
     assert len(ns.pods(period)) == 2
+
+
+def test_a_run_whose_earlier_revision_went_while_no_operator_ran_fails_and_can_be_rerun(new_workspace):
+    ns = new_workspace()
+    ns.operator.start()
+    ns.apply(job("load", nodes=nodes("old")), instance("once", "load"))
+    running_pod(ns, "once")
+    ns.reaches("once", "Running")
+    ns.operator.stop()
+    ns.apply(job("load", "echo new"))
+    ns.kubectl("delete", "controllerrevisions", "--all")
+    ns.operator.start()
+    assert "rerun it" in ns.reaches("once", "Failed", "DefinitionLost")["message"]
+    rerun(ns, "once", "Succeeded")
+    assert printed(ns, "once", run=2) == "new"

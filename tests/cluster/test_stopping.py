@@ -1,11 +1,13 @@
 """Every attempt can be ended, or says what stands in the way."""
 
+import json
 import time
 from contextlib import ExitStack
 
 import pytest
 
 from tests.cluster.harness import eventually, job, manifest, timestamp
+from tests.cluster.noon import Noon
 from tests.cluster.policies import PODS, quota, requiring
 from tests.cluster.runs import HOLD, pod_of, running, says, start
 
@@ -83,3 +85,21 @@ def test_a_pod_is_deleted_where_the_patch_that_stops_it_is_refused(ns, refuser):
         ns.reaches("canceled", "Canceled")
         ns.reaches("limited", "Failed", "Timeout")
         eventually(lambda: not ns.list("pod"), "the pods to go")
+
+
+def test_a_deleted_jobs_pod_on_a_lost_machine_is_named_by_the_run_that_waits_for_its_slot(ns, silent_machine):
+    noon, there = Noon(), {"spec": {"nodeName": silent_machine, "terminationGracePeriodSeconds": 1}}
+    ns.apply(manifest("TaskGroup", "one", limit=1))
+    noon.since(ns, 0, noon.job("gone", template=there, taskGroup="one"))
+    pod = pod_of(ns, noon.name("gone"))["metadata"]["name"]
+    report_running(ns, pod)
+    ns.kubectl("delete", "twjob", "gone")
+    eventually(lambda: not ns.list("ji"), "its instances to go")
+    start(ns, job("next", taskGroup="one"))
+
+    says(ns, "next", f"kubectl delete pod {pod} -n {ns.name} --force")
+    [item] = json.loads(ns.tidewheel("status", "-o", "json", check=False).stdout)["items"]
+    assert (item["problem"], item["name"], item["reason"]) == ("Stuck", "next", "CannotStop")
+    assert pod in item["message"]
+    ns.kubectl("delete", "pod", pod, "--force", "--timeout=100s")
+    assert "stuck" not in ns.reaches("next", "Succeeded")

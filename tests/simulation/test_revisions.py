@@ -96,3 +96,20 @@ def test_a_run_without_its_job_does_not_guess_the_calendar():
     world.run("30m")
     assert "calendar is unknown" in world.status("ji", PERIOD)["message"]
     assert ran(world) == [f"{PERIOD}/1/first/1"]
+
+
+@pytest.mark.parametrize("downtime", ["5s", "20m"])
+def test_a_run_whose_earlier_revision_went_while_no_operator_ran_fails_and_can_be_rerun(downtime):
+    world = running(load())
+    world.apply(load("2"))
+    world.run()
+    world.restart(downtime)
+    delete_revisions(world)
+    world.run("21m")
+    status = world.status("ji", PERIOD)
+    assert (status["phase"], status["reason"]) == ("Failed", "DefinitionLost") and "rerun it" in status["message"]
+    assert not world.workloads.unfinished
+    world.patch("ji", PERIOD, rerun=True)
+    world.run("21m")
+    assert world.status("ji", PERIOD)["phase"] == "Succeeded"
+    assert world.executions[-1].environment["VERSION"] == "2"

@@ -5,6 +5,7 @@ import pytest
 from tests.simulation.builders import daily, in_namespace, instance, job, manifest, ran
 from tests.simulation.short.neighbours import Neighbours
 from tidewheel.api.status import internal_error
+from tidewheel.api.values import parse_time
 from tidewheel.controller.metrics import Metrics
 from tidewheel.ports.requests import BATCH_JOBS, HISTORIES, INSTANCES, JOBS, LONG_TIMEOUT, REVISIONS, Verb
 from tidewheel.simulator.replica import Mishap
@@ -199,7 +200,7 @@ def test_a_lost_answer_loses_neither_the_event_nor_the_count_of_a_failure(watch_
 
 
 def test_starts_still_go_first_after_a_slow_moment_in_a_burst(world):
-    world.apply(*(job(f"j{number}", daily("0:01")) for number in range(300)))
+    world.apply(*(job(f"j{number}", daily("0:01")) for number in range(600)))
     world.run(59)
     due = world.now + 1
     world.network.least_interval, world.network.delay = 0, lambda: 0.02
@@ -215,3 +216,34 @@ def test_a_success_that_the_last_leader_stores_late_is_not_written_over():
     history = Neighbours(666702)
     history.play()
     assert history.world.status("ji", "bad/one-by-hand-1")["phase"] == "Succeeded"
+
+
+@pytest.mark.parametrize(("namespaces", "jobs"), [(1, 3), (1, 20), (4, 4)])
+def test_several_jobs_whose_starts_are_stuck_do_not_delay_another_in_their_namespace(world, namespaces, jobs):
+    spaces, wide = ["default", *(f"slow-{n}" for n in range(1, namespaces))], [{"name": f"n{n}"} for n in range(10)]
+    for space in spaces:
+        world.apply(*in_namespace(space, *(job(f"bad{n}", concurrency=128) for n in range(jobs))))
+    world.apply(job("tick", MINUTELY, nodes=wide))
+    world.run(55)
+    world.network.stall = lambda request: 60 * (request.resource is BATCH_JOBS and request.key[1].startswith("bad"))
+    for space in spaces:
+        world.apply(*in_namespace(space, *(instance(f"bad{n}-{i}", f"bad{n}") for n in range(jobs) for i in range(20))))
+    world.run("3m")
+    assert len(lags(world, "tick")) == 30 and max(lags(world, "tick")) < 1
+
+
+def test_a_status_that_cannot_be_written_has_an_event_for_as_long_as_that_lasts(world):
+    def fail(request):
+        return Mishap.SERVER_ERROR if request.resource is JOBS else None
+
+    world.network.mishap = fail
+    world.apply(job("load"))
+    for _ in range(3):
+        world.run("1h")
+        assert world.now - max(parse_time(event["lastTimestamp"]) for event in world.list("event")) < 15 * 60
+    world.network.mishap = lambda _request: None
+    world.run("2m")
+    world.network.mishap, again = fail, world.now
+    world.apply(job("load", suspend=True))
+    world.run(30)
+    assert max(parse_time(event["lastTimestamp"]) for event in world.list("event")) > again

@@ -179,7 +179,7 @@ class Stuck(TypedDict, total=False):
     message: str
     """What holds the run and what clears it, for people."""
     node: str
-    """The node of the run that is held."""
+    """The node of the run that is held. Absent if `pod` is that of a deleted run, whose slot this one waits for."""
     pod: str
     """Its pod, if it has one. After NodeLost or CannotStop, deleting that by force ends the attempt."""
 

@@ -117,6 +117,12 @@ class Request:
     is_reread: bool = False
 
 
+def pod_security_violation(message: str) -> str | None:
+    """The part of a refusal that names each field to set. The API server gives it no code of its own."""
+    _, found, rest = message.partition("violates PodSecurity")
+    return found + rest if found else None
+
+
 def is_quota_refusal(message: str) -> bool:
     """The API server gives this refusal no code or reason of its own."""
     return "exceeded quota" in message

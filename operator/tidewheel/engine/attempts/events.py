@@ -7,7 +7,7 @@ from tidewheel.api.reasons import Cause, Reason
 from tidewheel.api.values import one_line
 from tidewheel.engine.attempts.results import evicted
 from tidewheel.engine.model.workloads import AttemptResult
-from tidewheel.ports.requests import EVENTS, Request, Response, Verb, is_quota_refusal
+from tidewheel.ports.requests import EVENTS, Request, Response, Verb, is_quota_refusal, pod_security_violation
 
 # Other warnings, such as those about DNS or an earlier failure to schedule, do not keep a pod from starting.
 _BLOCKING = frozenset(
@@ -46,6 +46,9 @@ def blocking_cause(events: list[Json]) -> Cause | None:
     if latest is None or latest["reason"] in _PROGRESS:
         return None
     message = latest.get("message", "")
+    if violation := pod_security_violation(message):
+        remedy = "correct the Job, then cancel and rerun this run, or lower the namespace's level"
+        return Cause(Reason.INVALID_TEMPLATE, f"its pod {one_line(violation, 800)}; {remedy}")
     return full_quota(message) if is_quota_refusal(message) else Cause(latest["reason"], one_line(message, 400))
 
 

@@ -3,8 +3,10 @@
 from collections.abc import Hashable
 
 from tidewheel.api.instance import UNDER_WAY
-from tidewheel.api.reasons import Reason
+from tidewheel.api.reasons import Cause, Reason
+from tidewheel.api.status import InstanceStatus
 from tidewheel.engine.attempts.requests import queue_attempt_request
+from tidewheel.engine.attempts.stuck import cannot_stop, stop_overdue_at, stuck_part
 from tidewheel.engine.attempts.tracking import remove_attempt
 from tidewheel.engine.model.attempt import Attempt, Submission
 from tidewheel.engine.model.objects import Instance, Removal
@@ -13,6 +15,7 @@ from tidewheel.engine.model.state import State
 from tidewheel.engine.model.workloads import AttemptResult
 
 _KUBELET_CONFIRMS_IN = 10
+_RECHECK_AFTER = 5
 _DELETED_BY_FORCE = AttemptResult.failed(Reason.POD_DELETED, "its pod was deleted by force before it ended")
 
 
@@ -33,11 +36,16 @@ def reconcile_attempt(state: State, attempt: Attempt) -> None:
             attempt.last_summary = summary
             state.requeue(Stage.INSTANCE if stopped else Stage.INSTANCE_LATER, instance)
     unneeded = _is_unneeded(attempt, instance)
+    if unneeded and instance and _is_yet_to_be_decided(attempt, instance):
+        unneeded = False
+        state.requeue(Stage.ATTEMPT, attempt, at=state.now + _RECHECK_AFTER)
     if unneeded or (attempt.result and not stopped):
         attempt.request_stop(state.now)
     # The batch Job may be the only proof that the run of a deleted Job had started, until the history has it.
     if instance and instance.is_orphaned and instance.removal in (Removal.NONE, Removal.WAITING):
         unneeded = False
+    if not stopped and (instance is None or instance.is_orphaned):
+        _tell_waiters_if_stuck(state, attempt)
     if unneeded and stopped and attempt.batch is None and not attempt.pods:
         remove_attempt(state, attempt)
     else:
@@ -85,6 +93,18 @@ def _count_against_job(state: State, attempt: Attempt, *, running: bool) -> None
         (attempt.held_slot.hold if running else attempt.held_slot.release)(attempt)
 
 
+def _tell_waiters_if_stuck(state: State, attempt: Attempt) -> None:
+    """It has no instance to show that, so the runs that wait for its slots do."""
+    due, stuck = stop_overdue_at(attempt), None
+    if due is not None and due > state.now:
+        state.requeue(Stage.ATTEMPT, attempt, at=due)
+    elif due is not None:
+        cause = cannot_stop(attempt)
+        stuck = stuck_part(attempt, Cause(cause.reason, f"a deleted run still holds a slot, since {cause.message}"))
+    for slots in filter(None, (attempt.group.slots if attempt.group else None, attempt.held_slot)):
+        slots.set_stuck(attempt, stuck)
+
+
 def _is_unneeded(attempt: Attempt, instance: Instance | None) -> bool:
     """Whether its instance is gone, or has stored all that the attempt can tell."""
     if instance is None or instance.is_orphaned:
@@ -96,6 +116,19 @@ def _is_unneeded(attempt: Attempt, instance: Instance | None) -> bool:
         return True
     if not observed.started:
         return False  # any nodes in that status are the last run's
-    node = instance.stored.read().get("nodes", {}).get(attempt.node, {})
+    return _is_past(instance.stored.read(), attempt)
+
+
+def _is_yet_to_be_decided(attempt: Attempt, instance: Instance) -> bool:
+    """A slow write of the last leader may have stored its result. This leader's next write replaces that one, and
+    would call the attempt lost if it had been released."""
+    active = instance.activate()
+    if instance.is_orphaned or active.has_finished or active.status.get("run", attempt.run) > attempt.run:
+        return False
+    return not (active.has_started and _is_past(active.status, attempt))
+
+
+def _is_past(status: InstanceStatus, attempt: Attempt) -> bool:
+    node = status.get("nodes", {}).get(attempt.node, {})
     number = node.get("attempt", 0)
     return bool(number > attempt.number or (number == attempt.number and node["phase"] not in UNDER_WAY))

@@ -4,7 +4,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from tidewheel.api.reasons import Cause, Reason
-from tidewheel.api.values import one_line
+from tidewheel.api.status import internal_error
+from tidewheel.api.values import format_time, one_line
 from tidewheel.engine.model.attempt import Attempt
 from tidewheel.engine.model.calendar import Calendar
 from tidewheel.engine.model.objects import Backfill, BackfillJobProgress, Instance, Job
@@ -18,6 +19,8 @@ from tidewheel.ports.requests import BACKFILLS, CALENDARS, INSTANCES, JOBS, TASK
 
 _BACKOFF = 1.0, 30.0
 _SHOWN_AFTER = 3
+# The API server keeps an Event for an hour, unless it is set otherwise.
+_EVENT_REPEATED_AFTER = 600
 
 _Owner = Job | Instance | Backfill | Calendar | TaskGroup
 _RESOURCES = {Job: JOBS, Instance: INSTANCES, Backfill: BACKFILLS, Calendar: CALENDARS, TaskGroup: TASK_GROUPS}
@@ -36,6 +39,7 @@ class Failures:
     def __init__(self, state: State) -> None:
         self._state = state
         self._failing: dict[Hashable, _Failure] = {}
+        self._next_event: dict[_Owner, float] = {}
 
     def on_error(self, task: Hashable, subject: object, error: Exception, *, final: bool = False) -> float:
         """Returns the seconds to wait before the next try. A `final` error is not tried again, so it shows at once."""
@@ -69,8 +73,7 @@ class Failures:
         state, meta, resource = self._state, owner.meta, _RESOURCES[type(owner)]
         if meta is None or not _exists(owner):
             return
-        if not owner.stored.failure:
-            emit_event(state, resource, owner.key, meta.uid, cause, cause.message)
+        self._emit_unless_stored(owner, cause)
         before = owner.stored.failure or owner.stored.read().get("conditions", [])
         owner.stored.failure = build_conditions(not_ready(cause), before, meta.generation, state.now)
 
@@ -78,12 +81,21 @@ class Failures:
         def build() -> Request | None:
             if owner.meta is None or not (_exists(owner) and owner.stored.failure):
                 return None
+            self._emit_unless_stored(owner, cause)
             return owner.stored.write(resource, owner.key, owner.meta, owner.stored.read())
 
         state.queue_write((Failures, owner), Priority.STATUS, build)
 
+    def _emit_unless_stored(self, owner: _Owner, cause: Cause) -> None:
+        """While the status cannot be written only an Event tells of that, so there must always be a recent one."""
+        now = self._state.now
+        if owner.meta and self._next_event.get(owner, now) <= now and not internal_error(owner.stored.read()):
+            self._next_event[owner] = now + _EVENT_REPEATED_AFTER
+            emit_event(self._state, _RESOURCES[type(owner)], owner.key, owner.meta.uid, cause, format_time(now))
+
     def _hide(self, owner: _Owner) -> None:
         owner.stored.failure = None
+        self._next_event.pop(owner, None)
         match owner:
             case Job():
                 owner.stored_summary = ()

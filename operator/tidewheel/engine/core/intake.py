@@ -290,7 +290,8 @@ def _overrules_decision(instance: Instance, active: ActiveRun, before: ObservedS
     which a slow write of the last leader may store."""
     observed = instance.observed
     has_just_ended = before.outcome is None and observed.outcome is not None
-    is_late_result = has_just_ended and not active.has_finished and observed.run == active.status.get("run")
+    is_same_run = observed.run == active.status.get("run")
+    is_late_result = has_just_ended and is_same_run and observed.phase != active.status.get("phase")
     return bool(instance.read_error) or is_late_result or (observed.is_foreign and not before.is_foreign)
 
 

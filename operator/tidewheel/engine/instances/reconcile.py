@@ -108,7 +108,10 @@ def _next_phase(state: State, instance: Instance, active: ActiveRun) -> Verdict 
     if definition := pinned_definition(state, instance, active):
         return reconcile_running(state, instance, active, definition)
     if active.definition_lost:
-        message = f"its ControllerRevision {active.status['revision']} was deleted; rerun it"
+        message = (
+            f"its ControllerRevision {active.status['revision']} was deleted, and its Job has been edited since; "
+            "rerun it with the Job as it is now"
+        )
         return stop_run(state, instance, active, Verdict(Phase.FAILED, Reason.DEFINITION_LOST, message))
     return None
 

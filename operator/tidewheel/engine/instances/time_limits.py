@@ -2,11 +2,10 @@
 
 from tidewheel.api.reasons import Cause, Reason
 from tidewheel.api.values import parse_time
+from tidewheel.engine.attempts.stuck import PATIENCE
 from tidewheel.engine.model.attempt import Attempt
 from tidewheel.engine.model.definition import Definition, Step
 from tidewheel.engine.model.objects import Instance
-
-PATIENCE = 30  # for what a healthy pod does within seconds
 
 
 def has_passed(instance: Instance, since: float | None, limit: int | None, now: float) -> bool:

@@ -13,12 +13,6 @@ def warns_of_pod_security(response: Response) -> bool:
     return any("would violate PodSecurity" in warning for warning in response.warnings)
 
 
-def pod_security_violation(response: Response) -> str | None:
-    """It names each field to set."""
-    _, found, rest = response.message.partition("violates PodSecurity")
-    return found + rest if found and response.refused else None
-
-
 def pod_of(batch_job: Json) -> Json:
     template, metadata = batch_job["spec"]["template"], batch_job["metadata"]
     identity = {"namespace": metadata["namespace"], "name": metadata["name"]}

@@ -4,7 +4,7 @@ from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.api.reasons import Cause, Reason
 from tidewheel.engine.attempts.manifest import batch_job
-from tidewheel.engine.jobs.pod_security import pod_of, pod_security_violation, warns_of_pod_security
+from tidewheel.engine.jobs.pod_security import pod_of, warns_of_pod_security
 from tidewheel.engine.jobs.revision_objects import revision_creation, used_revisions
 from tidewheel.engine.model.compiled_job import pinned_part
 from tidewheel.engine.model.definition import Definition, Step
@@ -23,6 +23,7 @@ from tidewheel.ports.requests import (
     creation,
     deletion,
     encode,
+    pod_security_violation,
 )
 
 # An admission policy that refused a template may have changed, so it is tried again at least this often.
@@ -74,7 +75,7 @@ def _next_request(state: State, job: Job, desired: str) -> Request | None:
         if step and passes and not checks_pod and warns_of_pod_security(response):
             revisions.pod_to_check = revisions.templates_checked
             pin_revision(state, job)
-        elif passes or (checks_pod and response.refused and not pod_security_violation(response)):
+        elif passes or (checks_pod and response.refused and not pod_security_violation(response.message)):
             revisions.templates_checked, revisions.refusal = revisions.templates_checked + 1, None
             if step is None:
                 earlier = {*revisions.earlier, revisions.current or desired} - {desired}
@@ -102,7 +103,7 @@ def _refusal(job: Job, step: Step | None, response: Response) -> Cause:
     if step is None:
         return Cause(Reason.REVISION_REFUSED, f"its ControllerRevision was refused: {response.message}")
     where = f"nodes[{step.name}]: " if job.spec and job.spec.nodes else ""
-    why = pod_security_violation(response) or response.without_subject
+    why = pod_security_violation(response.message) or response.without_subject
     message = f"{where}the API server refuses its pod: {why}; correct container or template"
     return Cause(Reason.INVALID_TEMPLATE, message)
 

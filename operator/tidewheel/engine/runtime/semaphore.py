@@ -6,6 +6,7 @@ from typing import Any
 
 from sortedcontainers import SortedDict
 
+from tidewheel.api.status import Stuck
 from tidewheel.engine.runtime.waiters import Waiter
 from tidewheel.engine.runtime.work_queue import WorkQueue
 
@@ -27,7 +28,7 @@ class Semaphore:
     ready at the same moment has joined before the order is read.
     """
 
-    __slots__ = ("_owner", "_stage", "_waiting", "_work_queue", "holders", "limit")
+    __slots__ = ("_owner", "_stage", "_waiting", "_work_queue", "holders", "limit", "stuck")
 
     def __init__(self, work_queue: WorkQueue, stage: int, limit: int, owner: Hashable = None) -> None:
         self._work_queue = work_queue
@@ -36,6 +37,7 @@ class Semaphore:
         self._waiting: SortedDict[Position, _Entry] | None = None  # None while empty, as most are, to save memory
         self.limit = limit
         self.holders: set[Hashable] = set()
+        self.stuck: dict[Hashable, Stuck] = {}  # the holders that only the waiters can tell of
 
     @property
     def queued(self) -> int:
@@ -70,14 +72,20 @@ class Semaphore:
     def release(self, holder: Hashable) -> None:
         if holder in self.holders:
             self.holders.remove(holder)
+            self.set_stuck(holder, None)
             self._changed()
+
+    def set_stuck(self, holder: Hashable, stuck: Stuck | None) -> None:
+        if self.stuck.pop(holder, None) != stuck:
+            self._wake_waiters()
+        if stuck:
+            self.stuck[holder] = stuck
 
     def set_limit(self, limit: int) -> None:
         """Wakes every waiter, since the limit is in their messages."""
         self.limit = limit
         self._changed()
-        for entry in (self._waiting or {}).values():
-            entry.waiter.wake()
+        self._wake_waiters()
 
     def admit_waiters(self) -> None:
         if self._waiting and self.free > 0:
@@ -86,6 +94,10 @@ class Semaphore:
                 if not entry.admitted:
                     entry.admitted = True
                     entry.waiter.wake()
+
+    def _wake_waiters(self) -> None:
+        for entry in (self._waiting or {}).values():
+            entry.waiter.wake()
 
     def _changed(self) -> None:
         self._work_queue.add(self._stage, self._owner)

@@ -16,6 +16,8 @@ _MOST_IN_FLIGHT = 32
 _SLOW_AFTER = 0.5
 # A lane has room for more than one sender can have in flight. The API server has room for about 250 of ours.
 _MOST_SLOW_OF_SENDER, _MOST_SLOW_OF_LANE, _MOST_SLOW = 16, 48, 128
+# Beyond the last two there is room for senders that are not known to be slow, so that stuck ones do not hold them.
+_RESERVE = 48
 # After this many failures in a row, a sender's requests take turns with those of the lane's other failing senders.
 _FAILING_AFTER = 3
 _SHORTEST_TURN, _LONGEST_TURN = 0.05, 0.5
@@ -31,6 +33,7 @@ class _Trouble:
     last_used: float
     slow: Counter[str] = field(default_factory=Counter)  # in flight, by sender
     was_slow: bool = False  # its last answer
+    was_slow_for: dict[str, bool] = field(default_factory=dict)  # by sender: its last answer, or the wait for one
     timed_out_at: dict[str, float] = field(default_factory=dict)  # by sender, oldest first
     failures: Counter[str] = field(default_factory=Counter)  # in a row, by sender
     failures_of_all: int = 0  # in a row
@@ -44,6 +47,10 @@ class _Trouble:
 
     def is_failing(self, sender: str) -> bool:
         return self.failures[sender] >= _FAILING_AFTER
+
+    def reserve_for(self, sender: str) -> int:
+        """A sender that has had no answer yet may use it for one request, which tells whether it is slow."""
+        return 0 if self.was_slow_for.get(sender, sender in self.slow) else _RESERVE
 
 
 class Throttle:
@@ -61,7 +68,9 @@ class Throttle:
             if now < oldest.sent_at + _SLOW_AFTER:
                 return oldest.sent_at + _SLOW_AFTER if len(self._prompt) >= _MOST_IN_FLIGHT else None
             del self._prompt[oldest]
-            self._count_as_slow(self._trouble(oldest.lane, now), oldest)
+            trouble = self._trouble(oldest.lane, now)
+            trouble.was_slow_for[oldest.sender] = True
+            self._count_as_slow(trouble, oldest)
         return None
 
     def take_back(self, entry: Entry) -> bool:
@@ -124,6 +133,7 @@ class Throttle:
             trouble.slow -= Counter((entry.sender,))
         if trouble:
             trouble.was_slow, trouble.check_at, trouble.last_used = is_slow, 0, now
+            trouble.was_slow_for[entry.sender] = is_slow
             trouble.probing.discard(entry.sender)
 
     def on_success(self, entry: Entry, now: float, *, took_long: bool) -> None:
@@ -182,19 +192,22 @@ class Throttle:
         trouble.check_at = 0
         trouble.slow[entry.sender] += 1
 
-    def _is_full(self, trouble: _Trouble) -> bool:
+    def _is_full(self, trouble: _Trouble, reserve: int) -> bool:
         """A lane with nothing in flight never is, so each can find out that its trouble is over."""
-        return bool(trouble.slow) and (len(self._slow) >= _MOST_SLOW or trouble.slow.total() >= _MOST_SLOW_OF_LANE)
+        return bool(trouble.slow) and (
+            len(self._slow) >= _MOST_SLOW + reserve or trouble.slow.total() >= _MOST_SLOW_OF_LANE + reserve
+        )
 
     def _allowed_at(self, trouble: _Trouble, sender: str) -> float:
         """Infinite if only an answer can bring that."""
-        if sender in trouble.probing or trouble.slow[sender] >= _MOST_SLOW_OF_SENDER or self._is_full(trouble):
+        is_full = self._is_full(trouble, trouble.reserve_for(sender))
+        if is_full or sender in trouble.probing or trouble.slow[sender] >= _MOST_SLOW_OF_SENDER:
             return math.inf
         return trouble.next_turn if trouble.is_failing(sender) else 0
 
     def _next_held(self, trouble: _Trouble, now: float) -> Entry | None:
         trouble.check_at = math.inf
-        for sender, entries in () if self._is_full(trouble) else trouble.held.items():
+        for sender, entries in () if self._is_full(trouble, _RESERVE) else trouble.held.items():
             allowed_at = self._allowed_at(trouble, sender)
             if allowed_at <= now:
                 entry = heapq.heappop(trouble.held.pop(sender))[2]
