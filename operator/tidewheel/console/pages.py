@@ -7,10 +7,7 @@ from pydantic import BaseModel, Field
 
 from tidewheel.api.base import Json
 from tidewheel.console.warnings import Warnings
-from tidewheel.kube.client import ApiError
-from tidewheel.operations import logs
 from tidewheel.operations.attention import attention
-from tidewheel.operations.cluster import require
 from tidewheel.operations.views.backfills import backfills
 from tidewheel.operations.views.graph import GraphQuery, graph
 from tidewheel.operations.views.grid import GridQuery, grid
@@ -19,20 +16,14 @@ from tidewheel.operations.views.month import MonthQuery, month
 from tidewheel.operations.views.queues import queues
 from tidewheel.operations.warnings import with_warnings
 from tidewheel.operations.watch_cache import WatchCache
-from tidewheel.ports.requests import INSTANCES, Key
+from tidewheel.ports.requests import Key
 
 _ITEMS_A_PAGE = 100
-_LOG_LINES, _LOG_BYTES = 2000, 1 << 20
 
 
 class _AttentionQuery(BaseModel):
     problem: str = ""
     page: int = Field(0, ge=0)
-
-
-class _LogQuery(BaseModel):
-    pod: str = ""
-    container: str = ""
 
 
 def key_in(request: web.Request) -> Key:
@@ -76,23 +67,3 @@ class Pages:
 
     async def instance(self, request: web.Request) -> Json:
         return await instance(self._cache, key_in(request), self._connection)
-
-    async def logs(self, request: web.Request) -> Json:
-        """The instance's attempts, and the end of one's log: by default the last that failed, else the last."""
-        query, key, cluster = _LogQuery.model_validate(dict(request.query)), key_in(request), self._cache.cluster
-        attempts = await logs.attempts_of(cluster, await require(self._cache, INSTANCES, key))
-        latest = logs.choose(attempts, None, attempts[-1].run if attempts else None, None)
-        named = [attempt for attempt in attempts if attempt.pod[1] == query.pod]
-        view = {"attempts": [attempt.as_json() for attempt in attempts], "lines": _LOG_LINES}
-        if not attempts:
-            return view
-        chosen = (named or [attempt for attempt in latest if attempt.phase == "Failed"] or latest)[-1]
-        container = query.container if query.container in chosen.containers else chosen.containers[0]
-        view |= {"pod": chosen.pod[1], "container": container}
-        data = b""
-        try:
-            async for chunk in logs.read_log(cluster, chosen.pod, container, tail=_LOG_LINES):
-                data = (data + chunk)[-_LOG_BYTES:]
-        except ApiError as error:
-            return {**view, "error": {"reason": error.reason, "message": error.message}}
-        return {**view, "text": data.decode(errors="replace")}

@@ -14,6 +14,7 @@ from tidewheel.api.base import Invalid, Json
 from tidewheel.api.reasons import Reason
 from tidewheel.console.actions import Actions
 from tidewheel.console.guard import add_headers, error_response, guard
+from tidewheel.console.logs import Logs
 from tidewheel.console.pages import Pages
 from tidewheel.console.warnings import READ_EVERY, Warnings
 from tidewheel.kube.client import ApiError
@@ -24,6 +25,8 @@ from tidewheel.operations.watch_cache import WatchCache
 STATIC = Path(__file__).with_name("static")
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _REFRESH_SECONDS = 20  # a page reloads at least this often, since time alone changes what it shows
+
+_Route = Callable[[web.Request], Awaitable[Json | web.Response]]
 
 
 class _ChangesQuery(BaseModel):
@@ -51,7 +54,7 @@ async def serving(cluster: Cluster, namespace: str, port: int, connection: Seque
 
 
 def _routes(cache: WatchCache, user: str, connection: Sequence[str]) -> list[web.RouteDef]:
-    warnings = Warnings(cache, connection)
+    warnings, logs = Warnings(cache, connection), Logs(cache)
     pages, actions, named = Pages(cache, warnings, connection), Actions(cache), "{namespace}/{name}"
 
     async def changes(request: web.Request) -> Json:
@@ -64,13 +67,13 @@ def _routes(cache: WatchCache, user: str, connection: Sequence[str]) -> list[web
         return {
             "noOperator": [warning for warning in current if warning["reason"] == NO_OPERATOR],
             "version": cache.version,
-            "outage": next(iter(cache.watch_errors.values()), None),
+            "outage": cache.outage(),
             "user": user,
             "namespace": cache.namespace,
             "server": cache.cluster.client.credentials.server,
         }
 
-    reads = {
+    reads: dict[str, _Route] = {
         "changes": changes,
         "attention": pages.attention,
         "grid": pages.grid,
@@ -79,7 +82,8 @@ def _routes(cache: WatchCache, user: str, connection: Sequence[str]) -> list[web
         "backfills": pages.backfills,
         f"jobs/{named}": pages.job,
         f"instances/{named}": pages.instance,
-        f"instances/{named}/logs": pages.logs,
+        f"instances/{named}/logs": logs.end,
+        f"instances/{named}/logs/whole": logs.whole,
     }
     writes = {
         f"instances/{named}/{{action}}": actions.on_instance,
@@ -91,8 +95,8 @@ def _routes(cache: WatchCache, user: str, connection: Sequence[str]) -> list[web
     return [
         web.get("/", _file(STATIC / "index.html")),
         *(web.get(f"/static/{path.name}", _file(path)) for path in STATIC.iterdir() if path.suffix in _TYPES),
-        *(web.get(f"/api/{path}", _as_json(cache, read)) for path, read in reads.items()),
-        *(web.post(f"/api/{path}", _as_json(cache, write)) for path, write in writes.items()),
+        *(web.get(f"/api/{path}", _handler(cache, read)) for path, read in reads.items()),
+        *(web.post(f"/api/{path}", _handler(cache, write)) for path, write in writes.items()),
     ]
 
 
@@ -103,11 +107,13 @@ def _file(path: Path) -> Handler:
     return send
 
 
-def _as_json(cache: WatchCache, handle: Callable[[web.Request], Awaitable[Json]]) -> Handler:
+def _handler(cache: WatchCache, handle: _Route) -> Handler:
     async def send(request: web.Request) -> web.Response:
         await cache.loaded()
         try:
-            return web.Response(body=orjson.dumps(await handle(request)), content_type="application/json")
+            if isinstance(answer := await handle(request), web.Response):
+                return answer
+            return web.Response(body=orjson.dumps(answer), content_type="application/json")
         except ValidationError as error:
             first = error.errors()[0]
             return error_response(400, "BadRequest", f"{'.'.join(map(str, first['loc'])) or 'request'}: {first['msg']}")

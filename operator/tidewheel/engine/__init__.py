@@ -18,6 +18,7 @@ from tidewheel.engine.model.monitor import Monitor
 from tidewheel.engine.model.objects import BackfillPlan, Instance, Job, JobPlan
 from tidewheel.engine.model.state import EngineSettings, State
 from tidewheel.engine.model.workloads import BatchJob
+from tidewheel.engine.preview.ahead import objection_ahead
 from tidewheel.engine.preview.coming_run import coming_periods, coming_run
 from tidewheel.engine.preview.history import known_runs, last_runs, unresolved_periods
 from tidewheel.engine.preview.loading import load_job_spec, load_manifests, load_objects
@@ -68,6 +69,7 @@ __all__ = [
     "load_manifests",
     "load_objects",
     "may_depend",
+    "objection_ahead",
     "plan_backfill",
     "planned_periods",
     "pod_of",

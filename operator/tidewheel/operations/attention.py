@@ -17,10 +17,12 @@ from tidewheel.operations.cluster import Cluster, ObjectReader, list_if_readable
 from tidewheel.operations.label_selectors import instance_labels, job_labels
 from tidewheel.operations.object_fields import (
     OVERDUE,
+    is_between_runs,
     is_finished,
     is_troubled,
     job_key,
     key_of,
+    may_have_canceled_periods,
     not_ready,
     phase_of,
     plan_time_sort_key,
@@ -37,12 +39,13 @@ PROBLEMS = (
     "Interrupted",
     "Unknown",
     "Missed",
+    "Canceled",
     "Paused",
     "Unconfirmed",
     "Blocked",
     "Late",
 )
-_RARE = ("Stuck", "Interrupted", "Unknown", "Missed")  # counted only when there are some
+_RARE = ("Stuck", "Interrupted", "Unknown", "Missed", "Canceled")  # counted only when there are some
 _BY_PHASE = {Phase.FAILED: "Failed", Phase.PAUSED: "Paused", Phase.WAITING_CONFIRMATION: "Unconfirmed"}
 _NEEDS_NOTHING = (Phase.SUCCEEDED, Phase.SKIPPED)
 
@@ -112,10 +115,14 @@ async def _from_histories(
 ) -> list[Json]:
     """The items that no instance shows."""
     now, found = time.time(), list[tuple[str, ChainLink]]()
-    if troubled := [job for job in jobs.values() if is_troubled(job, now)]:
-        from tidewheel.operations.unresolved import unresolved  # imported late, since it loads the engine
+    troubled = [job for job in jobs.values() if is_troubled(job, now)]
+    canceled = [job for job in jobs.values() if may_have_canceled_periods(job, now)]
+    if troubled or canceled:
+        from tidewheel.operations import unresolved  # imported late, since it loads the engine
 
-        found = await unresolved(reader, troubled, now)
+        found = await unresolved.unresolved(reader, troubled, now)
+        for job in canceled:
+            found += await unresolved.left_canceled(reader, job, now)
     listed, ranges = {link.key for _, link in found}, [link.row for _, link in found if "count" in link.row]
     for link in await _pruned_failures_that_block(reader, namespace, jobs, explainer):
         if link.key not in listed and not any(_includes(row, link.row) for row in ranges):
@@ -156,15 +163,26 @@ def _problem(explanation: Explanation) -> str | None:
         return "NotReady"
     if instance and stuck_part(instance):
         return "Stuck"
+    if instance and is_between_runs(instance) and instance["status"]["phase"] in _BY_PHASE:
+        return _BY_PHASE[instance["status"]["phase"]]  # it is not mended until the operator begins the rerun
     if shown["phase"] == Phase.CANCELED:
-        return (
-            "Failed" if shown["reason"] == Reason.EXPIRED else None
-        )  # the others were asked for, by a person or a policy
+        if _is_left_canceled(explanation):
+            return "Canceled"
+        # The others were asked for, by a person or a policy.
+        return "Failed" if shown["reason"] == Reason.EXPIRED else None
     if shown["phase"] in _BY_PHASE:
         return _BY_PHASE[shown["phase"]]
     if explanation.root.needs_a_person and shown["reason"] != OVERDUE:
         return "Blocked"
     return "Late" if shown["late"] else None
+
+
+def _is_left_canceled(explanation: Explanation) -> bool:
+    """`onFailure: Cancel` ended it, and the failure at the root is mended, or cannot be read."""
+    root = explanation.root
+    if explanation.chain[0].row["reason"] != Reason.UPSTREAM_FAILED:
+        return False
+    return root.is_unreadable or (root.row["phase"], root.row["reason"]) == (Phase.CANCELED, Reason.UPSTREAM_FAILED)
 
 
 def _item(problem: str, explanation: Explanation, job: Json | None, connection: Sequence[str]) -> Json:

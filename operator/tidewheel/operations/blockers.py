@@ -1,21 +1,24 @@
 """Why an instance has not succeeded: the chain of its blockers, and what would clear the last of them."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tidewheel.api.backfill import BackfillPhase
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import FINISHED, NodePhase, Phase
-from tidewheel.api.reasons import Reason
+from tidewheel.api.reasons import NEEDS_A_PERSON, Reason
 from tidewheel.api.status import internal_error
 from tidewheel.api.steering import Action
 from tidewheel.api.values import parse_time
 from tidewheel.kube.client import ApiError
 from tidewheel.operations import remedies
-from tidewheel.operations.chain import ChainLink, Explanation
-from tidewheel.operations.cluster import ObjectReader
+from tidewheel.operations.ahead import as_if_due
+from tidewheel.operations.chain import FORBIDDEN, ChainLink, Explanation
+from tidewheel.operations.cluster import ObjectReader, list_if_readable
 from tidewheel.operations.object_fields import (
     OVERDUE,
+    PLANNED,
     instance_row,
     is_between_runs,
     is_finished,
@@ -37,11 +40,14 @@ if TYPE_CHECKING:
 
 
 async def explain(reader: ObjectReader, key: Key) -> Explanation:
-    if (body := await reader.find(INSTANCES, key)) is None:
+    explainer = Explainer(reader)
+    if body := await reader.find(INSTANCES, key):
+        explanation = await explainer.explain(body)
+    else:
         from tidewheel.operations import past  # imported late, since it loads the engine and is rarely needed
 
-        return Explanation([await past.link_by_name(reader, key)])
-    explanation = await Explainer(reader).explain(body)
+        explanation = Explanation([await past.link_by_name(reader, key)])
+    explanation = await explainer.look_ahead(explanation)
     root = explanation.root
     if root.instance and only_shows_history(root.instance):
         from tidewheel.operations import periods
@@ -62,13 +68,29 @@ class Explainer:
         self._jobs: dict[Key, Job | None] = {}
 
     async def explain(self, instance: Json) -> Explanation:
-        chain, seen = [_instance_link(instance, self._now)], {key_of(instance)}
-        while (waiter := chain[-1].instance) and (link := await self._blocker(waiter)):
-            if link.instance and link.key in seen:
+        return await self._extend([_instance_link(instance, self._now)], instance)
+
+    async def look_ahead(self, explanation: Explanation) -> Explanation:
+        """Goes on past periods that are not due yet, if that leads to something that time may not clear."""
+        longer = explanation
+        while (root := longer.root).row["phase"] in (Phase.SCHEDULED, PLANNED) and not root.needs_a_person:
+            longer = await self._extend(longer.chain, await as_if_due(self._reader, root.row))
+            if longer.root is root:
+                break
+        return longer if longer.root.needs_a_person or longer.root.is_unreadable else explanation
+
+    async def _extend(self, start: list[ChainLink], waiter: Json | None) -> Explanation:
+        chain, seen = [*start], {link.key for link in start}
+        while waiter and (link := await self._blocker(waiter)):
+            if link.row["kind"] == "JobInstance" and link.key in seen:
                 break
             seen.add(link.key)
             chain.append(link)
+            waiter = link.instance
         root = chain[-1]
+        if (root.row["phase"], root.row["reason"]) == (Phase.CANCELED, Reason.UPSTREAM_FAILED):
+            message = f"{root.row['message']} at the time; that has changed, but it does not start again by itself"
+            root = chain[-1] = replace(root, row={**root.row, "message": message})
         if root.row["phase"] in FINISHED and any(link.row["phase"] == Phase.CANCELED for link in chain[:-1]):
             # A canceled dependant does not start again by itself.
             chain[-1] = ChainLink(root.row, True, [remedies.rerun(root.key, downstream=True)], root.instance)
@@ -85,9 +107,7 @@ class Explainer:
             except ApiError as error:
                 if error.code != 403:
                     raise
-                self._blockers[key] = ChainLink(
-                    _blocker_row(blocker, "Forbidden", f"you may not read it: {error.message}")
-                )
+                self._blockers[key] = _unreadable_link(waiter, error)
         return self._blockers[key]
 
     async def _look_up(self, waiter: Json, blocker: Json) -> ChainLink | None:
@@ -121,18 +141,20 @@ class Explainer:
                 return await self._oldest_unfinished((key[0], blocker["job"])) or link
         status, phase = waiter["status"], link.row["phase"]
         if status["phase"] == Phase.CANCELED:
-            return link if link.needs_a_person and phase not in (Phase.PAUSED, Phase.WAITING_CONFIRMATION) else None
+            if link.needs_a_person and phase not in (Phase.PAUSED, Phase.WAITING_CONFIRMATION):
+                return link
+            # The upstream is mended, or about to be, and only a rerun or a Backfill brings the waiter back.
+            return await self._claiming_backfill(instance_row(waiter))
         needs = status.get("gate", {}).get("needs")
         if needs == "Outputs" and phase in (Phase.SUCCEEDED, Outcome.DRY_RUN):
             return ChainLink(link.row, True, [remedies.rerun(key)])
         has_ended = body is None or phase in FINISHED
         if has_ended and needs == "End":
-            with suppress(ApiError):  # a caller who may not list Backfills still gets the period
-                return await self._claiming_backfill(blocker) or link
+            return await self._claiming_backfill(blocker) or link
         return link
 
     async def _claiming_backfill(self, period: Json) -> ChainLink | None:
-        for backfill in await self._reader.list_objects(BACKFILLS, period["namespace"]):
+        for backfill in await list_if_readable(self._reader, BACKFILLS, period["namespace"]):
             for entry in backfill["status"].get("jobs", ()):
                 remaining = Intervals.parse(entry.get("remaining", ()))
                 if entry["name"] == period["job"] and parse_time(period["planTime"]) in remaining:
@@ -152,6 +174,15 @@ class Explainer:
 
 def _blocker_row(blocker: Json, phase: str, message: str) -> Json:
     return {**blocker, "phase": phase, "reason": "", "message": message}
+
+
+def _unreadable_link(waiter: Json, refusal: ApiError) -> ChainLink:
+    """The waiter's own status tells whether time will clear it."""
+    status = waiter["status"]
+    row = _blocker_row(status["blockedBy"], FORBIDDEN, f"you may not read it: {refusal.message}")
+    steps = _remedies(waiter, key_of(waiter), Phase.CANCELED, "") if status["phase"] == Phase.CANCELED else []
+    needs_outputs = status.get("gate", {}).get("needs") == "Outputs"
+    return ChainLink(row, status.get("reason") in NEEDS_A_PERSON or needs_outputs, steps)
 
 
 def _instance_link(body: Json, now: float | None = None) -> ChainLink:

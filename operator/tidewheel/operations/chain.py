@@ -7,6 +7,8 @@ from tidewheel.api.base import Json
 from tidewheel.operations.remedies import Remedy
 from tidewheel.ports.requests import Key
 
+FORBIDDEN = "Forbidden"  # shown as the phase of a blocker that the caller may not read
+
 
 @dataclass
 class ChainLink:
@@ -20,6 +22,10 @@ class ChainLink:
     @property
     def key(self) -> Key:
         return self.row["namespace"], self.row["name"]
+
+    @property
+    def is_unreadable(self) -> bool:
+        return bool(self.row["phase"] == FORBIDDEN)
 
 
 @dataclass

@@ -29,6 +29,12 @@ async def load_job(reader: ObjectReader, key: Key) -> Job | None:
     return (await load(reader, [body])).get(key) if body else None
 
 
+async def load_with_upstreams(reader: ObjectReader, job: Json) -> Job | None:
+    """All of them with their instances, as the gates need them."""
+    jobs = [job, *filter(None, [await reader.find(JOBS, key) for key in upstreams_of(job)])]
+    return (await load(reader, jobs, with_instances=list(map(key_of, jobs)))).get(key_of(job))
+
+
 async def load_even_if_deleted(reader: ObjectReader, key: Key) -> Job | None:
     """None only if there is neither a Job nor a history."""
     if job := await load_job(reader, key):

@@ -1,8 +1,10 @@
 """The attempts of an instance that still have a pod, and their logs."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from itertools import accumulate
 
 from tidewheel.api import labels
 from tidewheel.api.base import Json
@@ -12,8 +14,10 @@ from tidewheel.operations.cluster import Cluster, checked_name
 from tidewheel.operations.object_fields import key_of
 from tidewheel.ports.requests import PODS, Key
 
-_LAST_LINES, _LONGEST_LINE = 10, 500
+_LAST_LINES, _LAST_SIZE, _LONGEST_LINE = 10, 1 << 18, 500
 _LOG_TIMEOUT = 5  # the kubelet of a lost machine never answers
+_PIECE = 16 * 1024  # a runtime stores a longer line in pieces, and `tailLines` counts each piece
+_TERMINAL_CODES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(\a|\x1b\\)|[ -/]+[0-~])")
 
 
 @dataclass(frozen=True, order=True)
@@ -24,7 +28,7 @@ class AttemptPod:
     number: int
     pod: Key
     phase: str
-    containers: tuple[str, ...]  # first the one that failed, or else the main one
+    containers: tuple[str, ...]  # first the one that failed or holds the others, or else the main one
 
     def as_json(self) -> Json:
         return {
@@ -55,6 +59,7 @@ def _attempt(pod: Json, instance: Json) -> AttemptPod:
     declared = pod["metadata"].get("annotations", {}).get(labels.CONTAINERS, "").split(",")
     regular = sorted((container["name"] for container in spec["containers"]), key=lambda name: name not in declared)
     names = (*regular, *(container["name"] for container in spec.get("initContainers", ())))
+    failed = failed or _container_at_fault(pod, [name for name in regular if name in declared] or regular)
     return AttemptPod(
         int(pod_labels[labels.RUN]),
         pod["metadata"]["creationTimestamp"],
@@ -64,6 +69,18 @@ def _attempt(pod: Json, instance: Json) -> AttemptPod:
         pod["status"]["phase"],
         tuple(sorted(names, key=lambda name: name != failed)),
     )
+
+
+def _container_at_fault(pod: Json, own: list[str]) -> str | None:
+    """From the pod, since the instance's status names one only for an attempt that is its latest and has failed."""
+    status = pod["status"]
+    sidecars = {each["name"] for each in pod["spec"].get("initContainers", ()) if each.get("restartPolicy") == "Always"}
+    for container in status.get("initContainerStatuses", ()):
+        if container["name"] not in sidecars and container["state"].get("terminated", {}).get("exitCode") != 0:
+            return str(container["name"])
+    ends = {each["name"]: each["state"].get("terminated", {}) for each in status.get("containerStatuses", ())}
+    failed = [name for name in own if ends.get(name, {}).get("exitCode")]
+    return min(failed, key=lambda name: ends[name].get("finishedAt") or "", default=None)
 
 
 def choose(attempts: list[AttemptPod], node: str | None, run: int | None, number: int | None) -> list[AttemptPod]:
@@ -79,6 +96,17 @@ async def read_log(
     async with cluster.stream(PODS, (checked_name(pod[0]), checked_name(pod[1])), "/log", query) as content:
         async for chunk in content.iter_any():
             yield chunk
+
+
+async def last_lines(cluster: Cluster, pod: Key, container: str, most: int, size: int) -> tuple[list[str], bool]:
+    """Whole lines without colour codes, and whether others come before them. They fit in `size` characters, unless
+    there is only one."""
+    chunks = [chunk async for chunk in read_log(cluster, pod, container, tail=most + size // _PIECE + 2)]
+    text = b"".join(chunks).decode(errors="replace")
+    lines = text.removesuffix("\n").split("\n") if text else []
+    totals = accumulate(len(line) + 1 for line in reversed(lines[-most:]))
+    kept = lines[-max(sum(total <= size for total in totals), 1) :]
+    return [_TERMINAL_CODES.sub("", line).removesuffix("\r") for line in kept], len(kept) < len(lines)
 
 
 async def failure_log(cluster: Cluster, instance: Json) -> Json | None:
@@ -99,10 +127,9 @@ async def failure_log(cluster: Cluster, instance: Json) -> Json | None:
             if not chosen:
                 return None
             found |= {"pod": chosen[0].pod[1], "container": chosen[0].containers[0]}
-            chunks = [chunk async for chunk in read_log(cluster, chosen[0].pod, found["container"], tail=_LAST_LINES)]
+            lines, _ = await last_lines(cluster, chosen[0].pod, found["container"], _LAST_LINES, _LAST_SIZE)
     except ApiError as error:
         return {**found, "error": error.message}
     except TimeoutError:
         return {**found, "error": f"no answer in {_LOG_TIMEOUT}s"}
-    lines = b"".join(chunks).decode(errors="replace").splitlines()[-_LAST_LINES:]
-    return {**found, "lines": [line[:_LONGEST_LINE] for line in lines]}
+    return {**found, "lines": [line[:_LONGEST_LINE] + "…" * (len(line) > _LONGEST_LINE) for line in lines]}

@@ -10,11 +10,12 @@ from tidewheel.api.reasons import Reason
 from tidewheel.api.status import internal_error
 from tidewheel.api.steering import current_run, effective_spec, is_next_run_requested
 from tidewheel.api.values import parse_time
-from tidewheel.operations.unanswered import SECONDS_TO_ANSWER, due_since
+from tidewheel.operations.unanswered import SECONDS_TO_ANSWER, due_since, unanswered_since
 from tidewheel.ports.requests import Key
 from tidewheel.ports.requests import key_of as key_of
 
 OVERDUE = "Overdue"
+PLANNED = "Planned"  # shown as the phase of a period to come that has no instance yet
 _FROM_HISTORY = (Reason.MISSED, Reason.UNKNOWN, Reason.RESTORED, Reason.REVIVED, Reason.JOB_DELETED)
 
 
@@ -54,6 +55,14 @@ def is_troubled(job: Json, now: float) -> bool:
     return troubled_at is not None and parse_time(troubled_at) >= now - LISTED_FOR
 
 
+def may_have_canceled_periods(job: Json, now: float) -> bool:
+    """Whether `onFailure: Cancel` may have ended one that is still listed."""
+    if all(each.get("onFailure") != "Cancel" for each in job["spec"].get("dependencies", ())):
+        return False
+    spans = job.get("status", {}).get("history", ())
+    return any(span["outcome"] == Phase.CANCELED and parse_time(span["to"]) >= now - LISTED_FOR for span in spans)
+
+
 def not_ready(body: Json) -> Json | None:
     """Its Ready condition, if that is False."""
     conditions = body.get("status", {}).get("conditions", ())
@@ -80,8 +89,11 @@ def instance_row(instance: Json, now: float | None = None) -> Json:
         return {**shown, "reason": error["reason"], "message": error["message"]}
     if stuck := stuck_part(instance):
         return {**shown, "reason": stuck["reason"], "message": stuck["message"]}
-    if shown["phase"] == Phase.SCHEDULED and due_since(instance) < (now or time.time()) - SECONDS_TO_ANSWER:
-        message = "it is due, and the operator has not taken it up; check that the operator is running"
+    is_scheduled = shown["phase"] == Phase.SCHEDULED
+    since = unanswered_since(instance) if rerun_requested else due_since(instance) if is_scheduled else None
+    if since is not None and since < (now or time.time()) - SECONDS_TO_ANSWER:
+        what = "a rerun was asked for" if rerun_requested else "it is due"
+        message = f"{what}, and the operator has not taken it up; check that the operator is running"
         return {**shown, "reason": OVERDUE, "message": message, "late": True}
     return shown
 

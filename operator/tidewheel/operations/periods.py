@@ -14,7 +14,7 @@ from tidewheel.operations import remedies
 from tidewheel.operations.chain import ChainLink
 from tidewheel.operations.cluster import ObjectReader, not_found
 from tidewheel.operations.job_loading import load_job, require_record
-from tidewheel.operations.object_fields import job_key, key_of
+from tidewheel.operations.object_fields import PLANNED, job_key, key_of
 from tidewheel.periods.clock import DAY, local_text, parse_stamp, zone
 from tidewheel.periods.history import Detail
 from tidewheel.periods.record import Outcome, Segment
@@ -23,7 +23,6 @@ from tidewheel.ports.requests import INSTANCES, JOBS, Key
 
 _PERIOD_NAME = re.compile(r"(?P<stem>.+)-(?P<stamp>\d{8}-\d{4}b?)(?P<hash>-[0-9a-f]{8})?")
 NOT_RUN = "NotRun"  # a period from before its Job was created
-PLANNED = "Planned"
 NO_PERIOD = "InstanceGone"  # the reason shown for a run that only the history has, and that cannot be brought back
 _ENDINGS_BY_DETAIL = {
     Detail.DRY: "was a dry run",

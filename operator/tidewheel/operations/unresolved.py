@@ -1,4 +1,4 @@
-"""What went wrong and has no instance to show it: pruned failures, and the periods lost to a deletion or a restore."""
+"""What went wrong and has no instance to show it: pruned failures and cancellations, and the periods that were lost."""
 
 from collections.abc import Collection, Iterator, Sequence
 
@@ -6,22 +6,24 @@ from tidewheel.api.base import Json
 from tidewheel.api.history import LISTED_FOR, LoggedRun, is_failure
 from tidewheel.api.instance import Phase
 from tidewheel.api.reasons import Reason
-from tidewheel.engine import Job, known_runs, unresolved_periods
+from tidewheel.engine import Job, known_runs, objection_ahead, unresolved_periods
+from tidewheel.kube.client import ApiError
 from tidewheel.operations import remedies
 from tidewheel.operations.chain import ChainLink
 from tidewheel.operations.cluster import ObjectReader
-from tidewheel.operations.job_loading import load, zone_of
+from tidewheel.operations.job_loading import load, load_with_upstreams, zone_of
 from tidewheel.operations.object_fields import instance_row, only_shows_history, plan_time_sort_key
 from tidewheel.operations.periods import NO_PERIOD, Period, link_of, period_row
 from tidewheel.periods.clock import local_text
 from tidewheel.periods.history import Detail
 from tidewheel.periods.intervals import Intervals
-from tidewheel.periods.record import Segment
+from tidewheel.periods.record import Outcome, Segment
 
 _MOST_FAILURES_APART = 10  # more in a row are listed as one range
 _PROBLEMS = {Detail.INTERRUPTED: "Interrupted", Detail.JOB_ABSENT: "Missed", Detail.RESTORED: "Unknown"}
 _RANGE_ENDINGS = {
     "Failed": "failed",
+    "Canceled": "were canceled for a failure upstream that is over, and do not start again by themselves",
     "Interrupted": "were interrupted when their Job was deleted",
     "Missed": "were missed while their Job was deleted",
     "Unknown": "may have run after the backup from which their Job was restored",
@@ -34,9 +36,30 @@ async def unresolved(reader: ObjectReader, bodies: Sequence[Json], now: float) -
     for job in (await load(reader, bodies)).values():
         rows = [instance_row(body) for body in await reader.instances_of(job.key) if not only_shows_history(body)]
         for stretch in _stretches(job, _without_instances(job, unresolved_periods(job, now), rows)):
-            found += _period_links(job, stretch)
+            found += _period_links(job, stretch, _problem(stretch[0]))
         found += _message_links(job, {row["name"] for row in rows}, now)
     return found
+
+
+async def left_canceled(reader: ObjectReader, body: Json, now: float) -> list[tuple[str, ChainLink]]:
+    """The pruned periods that `onFailure: Cancel` ended, and that it would not end now."""
+    try:
+        job = await load_with_upstreams(reader, body)
+    except ApiError as error:
+        if error.code != 403:
+            raise
+        return []  # those that still have an instance are listed, with the upstream that cannot be read
+    if job is None:
+        return []
+    runs = {run["planTime"]: run for run in known_runs(job) if "manual" not in run}
+    segments = (
+        segment
+        for plan_time, run in sorted(runs.items())
+        if run["reason"] == Reason.UPSTREAM_FAILED and plan_time >= now - LISTED_FOR and plan_time not in job.periods
+        if (segment := job.record.at(plan_time)) and segment.outcome is Outcome.CANCELED
+        if not (verdict := objection_ahead(job, plan_time, run["instance"])) or verdict.phase != Phase.CANCELED
+    )
+    return [found for stretch in _stretches(job, segments) for found in _period_links(job, stretch, "Canceled")]
 
 
 def _problem(segment: Segment) -> str:
@@ -65,8 +88,8 @@ def _stretches(job: Job, segments: Iterator[Segment]) -> list[list[Segment]]:
     return stretches
 
 
-def _period_links(job: Job, stretch: list[Segment]) -> list[tuple[str, ChainLink]]:
-    problem, count = _problem(stretch[0]), sum(segment.count() for segment in stretch)
+def _period_links(job: Job, stretch: list[Segment], problem: str) -> list[tuple[str, ChainLink]]:
+    count = sum(segment.count() for segment in stretch)
     if count == 1 or (problem == "Failed" and count <= _MOST_FAILURES_APART):
         return [(problem, link_of(_period(job, segment, each))) for segment in stretch for each in segment.periods()]
     first, last = _period(job, stretch[0], stretch[0].first), _period(job, stretch[-1], stretch[-1].last)

@@ -12,7 +12,7 @@ from tidewheel.kube.watching import VERSION_UNUSABLE, Listener, list_and_watch
 from tidewheel.operations.cluster import Cluster, checked_name, explain_missing_crds
 from tidewheel.operations.object_fields import key_of
 from tidewheel.operations.snapshot import Snapshot
-from tidewheel.ports.requests import OUR_RESOURCES, Resource
+from tidewheel.ports.requests import INSTANCES, JOBS, OUR_RESOURCES, Resource
 
 _WATCH_SECONDS = 10  # a watch that the server does not end by then has gone silent
 
@@ -46,6 +46,14 @@ class WatchCache(Snapshot):
         if version == self.version:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._changed.wait(), timeout)
+
+    def outage(self) -> Json | None:
+        """Why pages do not follow the cluster. A caller who may read only Jobs and instances still follows it."""
+        for resource, error in self.list_errors.items():
+            code = error.code if isinstance(error, ApiError) else None
+            if code != 403 or resource in (JOBS, INSTANCES):
+                return {"refused": code in (401, 403), "message": error.message}
+        return next(({"refused": False, "message": message} for message in self.watch_errors.values()), None)
 
     def mark_changed(self) -> None:
         self.version += 1
@@ -85,8 +93,9 @@ class _KindListener(Listener):
             return  # a new list follows, so nothing is out of date for long
         cache, resource = self._cache, self._resource
         if error.code in (401, 403, 404) or not self._has_objects:
-            known = resource in cache.list_errors
-            cache.list_errors[resource] = explain_missing_crds(resource, error)
+            refusal = explain_missing_crds(resource, error)
+            known = resource in cache.list_errors and cache.list_errors[resource].reason == refusal.reason
+            cache.list_errors[resource] = refusal
         else:
             known = resource in cache.watch_errors
             cache.watch_errors[resource] = error.message

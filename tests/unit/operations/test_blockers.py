@@ -57,9 +57,16 @@ def test_a_canceled_run_whose_upstream_was_mended_is_its_own_root():
 
 
 def test_a_rerun_that_was_asked_for_needs_nothing_more():
-    failed = instance("x", "Failed")
+    failed = instance("x", "Failed", observedGeneration=1)
     failed["spec"]["rerun"] = True
     assert why(failed)["chain"][0]["message"] == "about to run again" and not why(failed)["needsAction"]
+
+
+def test_a_rerun_that_no_operator_took_up_is_told_as_such():
+    succeeded = instance("x", "Succeeded", observedGeneration=1)
+    succeeded["spec"]["rerun"], succeeded["metadata"]["generation"] = True, 2
+    told = why(succeeded)
+    assert told["needsAction"] and (told["chain"][0]["reason"], told["chain"][0]["late"]) == ("Overdue", True)
 
 
 def test_mistaken_steering_is_taken_back():

@@ -1,6 +1,7 @@
 """The output of `tidewheel history`."""
 
 from tidewheel.api.base import Json
+from tidewheel.api.reasons import Reason
 from tidewheel.api.values import parse_time
 from tidewheel.cli.options import Format
 from tidewheel.cli.output import print_data, print_stderr, print_table
@@ -24,11 +25,13 @@ def print_history(runs: list[Json], output: Format | None) -> None:
 
 def _cells(run: Json) -> Json:
     started, earlier = run["startedAt"], (run["periods"] or 1) - 1
+    # A forced run ends when it is forced, which may be long after its work did.
+    is_timed = started and run["reason"] != Reason.FORCED
     return {
         **run,
         "instance": run["instance"] + (f" and {earlier:,} before" if earlier else ""),
         "started": started or "-",
-        "duration": _duration(parse_time(run["finishedAt"]) - parse_time(started)) if started else "-",
+        "duration": _duration(parse_time(run["finishedAt"]) - parse_time(started)) if is_timed else "-",
         "logs": run["logURL"],
     }
 

@@ -5,6 +5,7 @@ import sys
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
+from tidewheel.api import labels
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import AT_REST
 from tidewheel.api.steering import current_run
@@ -12,7 +13,7 @@ from tidewheel.cli.oncall.session import Session
 from tidewheel.cli.output import print_stderr, printable
 from tidewheel.operations.blockers import explain
 from tidewheel.operations.logs import AttemptPod, attempts_of, choose, read_log
-from tidewheel.operations.object_fields import instance_row, key_of, phase_of
+from tidewheel.operations.object_fields import instance_row, is_between_runs, key_of, phase_of
 from tidewheel.operations.polling import poll_object
 from tidewheel.ports.requests import INSTANCES, Key
 
@@ -42,7 +43,8 @@ class Logs:
                 return
             raise _no_pods(instance, attempts)
         for attempt in chosen:
-            await self._print(session, attempt, announced=len(attempts) > 1)
+            is_earlier = attempt.run != current_run(instance) or is_between_runs(instance)
+            await self._print(session, attempt, announced=len(attempts) > 1 or is_earlier)
 
     async def _print_link(self, session: Session, key: Key) -> bool:
         """Returns whether the Job's `logURL` gave one."""
@@ -97,4 +99,7 @@ def _no_pods(instance: Json, attempts: list[AttemptPod]) -> Invalid:
     if not attempts:
         return Invalid("NoPods", f"{shown['name']} has no pods; it is {shown['phase']}: {shown['message']}")
     there = "; ".join(f"run {a.run} node {a.node} attempt {a.number}" for a in attempts[-10:])
+    if len(attempts) > 10:
+        pods = f"kubectl get pods -n {shown['namespace']} -l {labels.INSTANCE_UID}={instance['metadata']['uid']}"
+        there += f"; and {len(attempts) - 10:,} earlier, as listed by: {pods}"
     return Invalid("NoPods", f"{shown['name']} has no such attempt; it has {there}")

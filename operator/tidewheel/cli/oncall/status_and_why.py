@@ -10,13 +10,14 @@ from tidewheel.cli.options import Format
 from tidewheel.cli.output import print_data, print_stderr, print_table, printable
 from tidewheel.operations.attention import attention, read_unsucceeded
 from tidewheel.operations.blockers import explain
+from tidewheel.operations.chain import Explanation
 from tidewheel.operations.cluster import require
 from tidewheel.operations.logs import failure_log
 from tidewheel.operations.snapshot import Snapshot
 from tidewheel.operations.unstored import unstored_warnings
 from tidewheel.operations.warnings import read_warnings, with_warnings
 from tidewheel.periods.record import Outcome
-from tidewheel.ports.requests import INSTANCES
+from tidewheel.ports.requests import INSTANCES, OUR_RESOURCES
 
 _WORDING = {"NotReady": "not ready", "Unconfirmed": "awaiting confirmation"}
 _MAX_INDENT = 8
@@ -41,9 +42,8 @@ async def status(session: Session, selector: str | None, output: Format | None) 
         rows = [await _cells(session, snapshot, item) for item in items]
         print_table(columns, ([row[column] for column in columns] for row in rows))
         print()
-    for warning in found["warnings"]:
-        print(printable(warning["message"]) + (f"\n  {printable(warning['command'])}" if warning["command"] else ""))
     if found["warnings"]:
+        _print_warnings(found["warnings"])
         print()
     counts = [f"{count:,} {_WORDING.get(name, name.lower())}" for name, count in found["counts"].items() if count]
     others = ", ".join(f"{found[name]:,} {name}" for name in ("running", "waiting"))
@@ -58,6 +58,11 @@ async def status(session: Session, selector: str | None, output: Format | None) 
             _print_remedies(item["remedies"])
     if any(item["kind"] == "JobInstance" for item in items):
         print_stderr("For a cause and the command that clears it: tidewheel why NAME")
+
+
+def _print_warnings(warnings: Sequence[Json]) -> None:
+    for warning in warnings:
+        print(printable(warning["message"]) + (f"\n  {printable(warning['command'])}" if warning["command"] else ""))
 
 
 async def _cells(session: Session, snapshot: Snapshot, item: Json) -> Json:
@@ -86,8 +91,11 @@ def _named(session: Session, shown: Json) -> str:
 
 
 async def why(session: Session, name: str, output: Format | None) -> None:
+    now = await session.cluster.now()
     explained = await explain(session.cluster, session.key(name))
+    is_done = explained.root.row["phase"] in (Phase.SUCCEEDED, Outcome.DRY_RUN) and not explained.root.needs_a_person
     explanation = explained.as_json(session.flags.as_arguments)
+    explanation["warnings"] = [] if is_done else await _warnings_of_chain(session, explained, now)
     if explained.root.instance and (log := await failure_log(session.cluster, explained.root.instance)):
         explanation["log"] = log
     if output:
@@ -99,10 +107,26 @@ async def why(session: Session, name: str, output: Format | None) -> None:
         print(printable(f"{indent}{_named(session, shown)} is {shown['phase']}{late}: {shown['message']}"))
     if "log" in explanation:
         _print_log(explanation["log"])
-    root_phase = explanation["chain"][-1]["phase"]
-    if not explanation["needsAction"] and root_phase not in (Phase.SUCCEEDED, Outcome.DRY_RUN, "Forbidden"):
+    if explanation["warnings"]:
+        print()
+        _print_warnings(explanation["warnings"])
+    if explained.root.is_unreadable:
+        print("\n" + printable(f"Ask someone who may read namespace {explained.root.key[0]} about it."))
+    elif not (is_done or explanation["needsAction"] or explanation["warnings"]):
         print("\nThere is nothing to clear: it goes on when that is over.")
     _print_remedies(explanation["remedies"])
+
+
+async def _warnings_of_chain(session: Session, explained: Explanation, now: float) -> list[Json]:
+    """Whether an operator acts in each namespace of the chain, going by its Lease and the chain's own instances."""
+    warnings, links = [], [link for link in explained.chain if not link.is_unreadable]
+    for namespace in dict.fromkeys(link.key[0] for link in links):
+        snapshot = Snapshot(session.cluster, namespace)
+        for resource in OUR_RESOURCES:
+            snapshot.replace(resource, ())
+        snapshot.replace(INSTANCES, (link.instance for link in links if link.instance))
+        warnings += await read_warnings(snapshot, None, now, session.flags.as_arguments)
+    return warnings
 
 
 def _print_log(log: Json) -> None:

@@ -14,7 +14,7 @@ export function takeToken() {
   history.replaceState(null, "", "#/");
 }
 
-async function call(path, options = {}) {
+async function send(path, options = {}) {
   const headers = { Authorization: `Bearer ${localStorage.getItem("token")}`, "Content-Type": "application/json" };
   let response;
   try {
@@ -22,10 +22,12 @@ async function call(path, options = {}) {
   } catch {
     throw new Refusal("Offline", "The console has stopped. Start it again with: tidewheel console");
   }
+  if (response.ok) return response;
   const body = await response.json().catch(() => ({ reason: "Error", message: `HTTP ${response.status}` }));
-  if (!response.ok) throw new Refusal(body.reason, body.message);
-  return body;
+  throw new Refusal(body.reason, body.message);
 }
+
+const call = async (path, options) => (await send(path, options)).json();
 
 const pathOf = (parts) => parts.map(encodeURIComponent).join("/");
 
@@ -34,7 +36,8 @@ function queryOf(query) {
   return given.length ? `?${new URLSearchParams(given)}` : "";
 }
 
-export const get = (parts, query = {}) => call(pathOf(parts) + queryOf(query));
+export const get = (parts, query = {}, signal = null) => call(pathOf(parts) + queryOf(query), { signal });
+export const getFile = async (parts, query) => (await send(pathOf(parts) + queryOf(query))).blob();
 export const post = (parts, body = {}) => call(pathOf(parts), { method: "POST", body: JSON.stringify(body) });
 export const href = (parts, query = {}) => `#/${pathOf(parts)}${queryOf(query)}`;
 

@@ -24,13 +24,17 @@ async function show() {
   const current = route.page in TABS ? route.page : "grid";
   const tab = ([name, text]) => h("a", { href: href([name]), "aria-current": name === current && "page" }, text);
   update(document.querySelector("nav"), Object.entries(TABS).map(tab));
-  const data = await page.load(route).catch((error) => error);
+  const data = await page.load(route, show).catch((error) => error);
   if (mine !== latest) return;
   const failed = data instanceof Error;
   const path = [route.page, ...route.key].join("/");
   if (failed && data.reason === "Offline" && path === shownPath) return; // the banner tells, and the page stays
+  const hadFocus = main.contains(document.activeElement);
   update(main, h("div", { "data-key": path }, page.toolbar?.(route), failed ? notice(data) : page.render(data, route)));
   if (path !== shownPath) scrollTo(0, 0);
+  // The element that had the focus is gone, and the keyboard would otherwise begin again at the header.
+  if (hadFocus && !main.contains(document.activeElement)) main.focus({ preventScroll: true });
+  page.afterRender?.();
   shownPath = path;
   document.title = `${route.key.at(-1) ?? TABS[current]} · Tidewheel`;
   clearTimeout(ticking);
@@ -38,16 +42,17 @@ async function show() {
 }
 
 function showSession(outage) {
+  const state = !outage ? "Live" : outage.refused ? "Refused" : "Offline";
   const banner = document.querySelector("#outage");
-  banner.hidden = !outage;
-  banner.textContent = outage ? `What you see may be out of date. ${outage}` : "";
+  banner.hidden = !outage || !session.user; // a page that has never had an answer shows the cause itself
+  banner.textContent = outage ? `What you see may be out of date. ${outage.message}` : "";
   update(document.querySelector("#no-operator"), session.noOperator?.map(warning));
   update(
     document.querySelector("#session"),
     session.user && [
       h("span", { title: session.server }, session.namespace || "all namespaces"),
       h("span.muted", session.user),
-      h("span.live", { "data-tone": outage ? "bad" : "good" }, outage ? "Offline" : "Live"),
+      h("span.live", { "data-tone": outage ? "bad" : "good" }, state),
     ],
   );
 }
@@ -62,7 +67,7 @@ async function follow() {
       showSession(session.outage);
     } catch (error) {
       since = -1;
-      showSession(error.reason !== "NoToken" && error.message);
+      showSession({ refused: error.reason === "NoToken", message: error.message });
     }
     const began = performance.now();
     await show().catch(reportError);
@@ -80,6 +85,7 @@ document.querySelector("#theme").onclick = () => {
   localStorage.setItem("theme", dark ? "light" : "dark");
   setTheme(localStorage.getItem("theme"));
 };
+document.querySelector("#skip").onclick = () => main.focus();
 addEventListener("hashchange", () => {
   takeToken();
   document.querySelector("dialog").close();

@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { remedyButton } from "./dialogs.js";
 import { h } from "./dom.js";
-import { badge, count, empty, label, link, pager, planTime, table, tone, warning } from "./parts.js";
+import { badge, count, empty, isAbout, label, link, pager, planTime, table, tone, warning } from "./parts.js";
 
 export const load = (route) => get(["attention"], route.query);
 
@@ -23,35 +23,46 @@ export function render(data, route) {
       Object.entries(counts).map((entry) => tile(route, ...entry)),
     ),
     h(
-      "section.card",
-      items.length ? table(headers, items.map(line)) : nothingListed(data),
+      "section.card.attention",
+      items.length ? table(headers, items.map(line)) : nothingListed(data, route),
       pager(route, data),
     ),
   ];
 }
 
-function nothingListed({ allClear, warnings }) {
+function nothingListed({ allClear, counts }, route) {
   if (allClear) return h("p.empty.all-clear", "Nothing needs attention.");
-  return empty(warnings.length ? "Cannot say that all is well." : "None of these.");
+  if (!Object.values(counts).some(Boolean)) return empty("Cannot say that all is well.");
+  return empty(["None of these. ", h("a", { href: route.with({ problem: null }) }, "Show the other problems")]);
 }
 
 function tile(route, problem, number) {
   const chosen = route.query.problem === problem;
   const address = route.with({ problem: !chosen && problem, page: null });
-  const attributes = { href: address, "aria-current": chosen && "true", "data-tone": number > 0 && tone(problem) };
+  const attributes = {
+    href: address,
+    "data-key": problem,
+    "data-tone": number > 0 && tone(problem),
+    "aria-current": chosen && "true",
+  };
   return h("a.tile", attributes, h("b", number.toLocaleString("en")), h("span", label(problem)));
 }
 
 function line(item) {
   const { root, remedy } = item;
+  const ofRoot = root && !isAbout(remedy, item);
   return h(
     "tr",
     { "data-key": `${item.kind}/${item.namespace}/${item.name}` },
-    h("td.tight", badge(item.problem), item.late && item.problem !== "Late" && badge("Late")),
-    h("td.tight", link(item), item.count > 1 && h("div.muted", `and ${count(item.count - 1, "more period")}`)),
+    h("td.problem", badge(item.problem), item.late && item.problem !== "Late" && [" ", badge("Late")]),
+    h("td.subject", link(item), item.count > 1 && h("div.muted", `and ${count(item.count - 1, "more period")}`)),
     h("td.tight.muted", null, planTime(item.planTime)),
     h("td.muted.owner", item.owner),
-    h("td.wide", item.message, root && h("div.root", "At the root: ", link(root), " ", badge(root.phase))),
-    h("td.tight.right", null, remedy && remedyButton(remedy, root ?? item, root ? " root" : "")),
+    h(
+      "td.cause",
+      item.message,
+      root && h("div.root", "At the root: ", link(root), " ", badge(root.phase), " ", root.message),
+    ),
+    h("td.tight.right.remedy", null, remedy && remedyButton(remedy, ofRoot ? root : item, ofRoot ? " root" : "")),
   );
 }

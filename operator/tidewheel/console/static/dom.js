@@ -28,14 +28,27 @@ function present(children) {
 // Changes only what differs, so that a live update keeps focus, scrolling and selected text.
 export function update(parent, ...children) {
   const wanted = present(children).map((child) => (child instanceof Node ? child : new Text(child)));
+  // An element whose key is in both lists stays in place, whatever comes or goes before it.
+  const [had, has] = [parent.childNodes, wanted].map((nodes) => new Set([...nodes].map(keyOf).filter(Boolean)));
   const existing = [...parent.childNodes];
-  wanted.forEach((node, index) => (existing[index] ? morph(existing[index], node) : parent.append(node)));
-  existing.slice(wanted.length).forEach((node) => node.remove());
+  for (const node of wanted) {
+    const stays = had.delete(keyOf(node));
+    while (stays && existing.length && keyOf(existing[0]) !== keyOf(node)) {
+      had.delete(keyOf(existing[0]));
+      existing.shift().remove();
+    }
+    const isNew = !existing.length || (!stays && had.has(keyOf(existing[0])) && has.has(keyOf(existing[0])));
+    if (isNew) parent.insertBefore(node, existing[0] ?? null);
+    else morph(existing.shift(), node);
+  }
+  existing.forEach((node) => node.remove());
 }
+
+const keyOf = (node) => node.dataset?.key;
 
 function morph(old, fresh) {
   // An element with another key is another thing: a click that began on the old one must not act on it.
-  if (old.nodeName !== fresh.nodeName || old.dataset?.key !== fresh.dataset?.key) {
+  if (old.nodeName !== fresh.nodeName || keyOf(old) !== keyOf(fresh)) {
     old.replaceWith(fresh);
   } else if (old instanceof Text) {
     if (fresh.data.startsWith(old.data)) old.appendData(fresh.data.slice(old.length));

@@ -1,46 +1,35 @@
 // One instance: why it is where it is, its gates, nodes, attempts and logs.
 
-import { get } from "./api.js";
+import { get, href } from "./api.js";
 import { INSTANCE_ACTIONS, remedyButton, steer } from "./dialogs.js";
 import { h } from "./dom.js";
+import { keepsChanging, logOf, logs, revealChosenTab } from "./logs.js";
 import {
   badge,
   card,
-  cells,
+  count,
   duration,
   elsewhere,
-  empty,
   facts,
+  isAbout,
   jobLink,
   link,
   logLink,
   moment,
-  notice,
   planTime,
   table,
   toast,
 } from "./parts.js";
 
 const GATE_SIGNS = { passed: "✓", holding: "●", ended: "■", ahead: "" };
-const LOG_PAUSE = 2000;
-let log = {};
 
-export async function load(route) {
+export async function load(route, show) {
   const view = await get(["instances", ...route.key]);
-  if (!view.exists) return view;
-  // Logs come from the cluster, so a change to some other object does not fetch them again.
-  const subject = JSON.stringify([route.key, route.query, view.run, view.phase, view.nodes]);
-  if (subject !== log.subject || (isLive(view) && Date.now() - log.at > LOG_PAUSE)) {
-    const found = await get(["instances", ...route.key, "logs"], route.query).catch((error) => ({
-      attempts: [],
-      error,
-    }));
-    log = { subject, at: Date.now(), found };
-  }
-  return { ...view, log: log.found };
+  return view.exists ? { ...view, log: logOf(view, route, show) } : view;
 }
 
-export const isLive = (view) => view.phase === "Running";
+export const isLive = (view) => keepsChanging(view, view.log);
+export const afterRender = revealChosenTab;
 
 export function render(view, route) {
   const action = (name, index) =>
@@ -69,38 +58,40 @@ export function render(view, route) {
       Run: view.run,
       Mode: view.mode && (view.decidedBy ? `${view.mode}, by ${view.decidedBy}` : view.mode),
       Started: moment(view.startedAt),
-      Duration: duration(view.startedAt, view.finishedAt),
+      Duration: duration(view.startedAt, view.endedAt),
       "Confirmed by": view.confirmedBy,
       "Forced by": view.forcedBy,
       "Log store": logLink(view.logURL, "Open the logs"),
     }),
     h(
-      side.length ? "div.columns" : "div",
+      side.length ? "div.instance.columns" : "div.instance",
       h("div.stack", why(view), nodes(view), logs(view, route), earlierRuns(view)),
       h("div.stack", side),
     ),
   ];
 }
 
+const copy = (text) => navigator.clipboard.writeText(text).then(() => toast("Copied"));
+
 function why({ why: { chain, remedies }, ...view }) {
   const step = (shown, index) =>
     h(
       "li",
-      index > 0 && [shown.kind !== "JobInstance" && h("span.muted", shown.kind), link(shown)],
+      index > 0 && [!["JobInstance", "Secret"].includes(shown.kind) && h("span.muted", shown.kind), link(shown)],
       badge(shown.phase),
       h("span", shown.message),
     );
   const root = chain.length > 1 ? chain.at(-1) : view;
   const inHeading = (each) =>
-    root === view && view.actions.includes(each.action) && !Object.keys(each.arguments).length;
+    isAbout(each, view) && view.actions.includes(each.action) && !Object.keys(each.arguments).length;
   const remedy = (each) =>
     h(
       "li",
       h("span", each.purpose),
-      h("code", { title: each.command }, each.command),
+      h("code", each.command),
       h(
         "button.small.quiet",
-        { onclick: () => navigator.clipboard.writeText(each.command).then(() => toast("Copied")) },
+        { "aria-label": `Copy the command: ${each.purpose}`, onclick: () => copy(each.command) },
         "Copy",
       ),
       (!inHeading(each) && remedyButton(each, root, root === view ? "" : " root")) || h("span"),
@@ -123,31 +114,38 @@ function parameters({ parameters = {} }) {
 }
 
 function upstreams({ upstreams = [], namespace }) {
-  const use = ({ job, namespace: theirs = namespace, runs, last, phase }) =>
+  const earlier = (theirs, job, first) =>
+    h("a", { href: href(["job", theirs, job], { day: first.slice(0, 10) }) }, "and those since ", planTime(first));
+  const use = ({ job, namespace: theirs = namespace, runs, first, last, phase }) =>
     h(
       "li",
       runs ? link({ namespace: theirs, name: runs.at(-1).instance }) : [jobLink(theirs, job), planTime(last)],
-      runs && h("span.muted", `run ${runs.at(-1).run}`, runs.length > 1 && `, and ${runs.length - 1} before`),
+      runs && h("span.muted", `run ${runs.at(-1).run}`),
       phase && badge(phase),
+      first !== last && earlier(theirs, job, first),
     );
   return upstreams.length > 0 && card("Upstream runs used", h("ul.plain", upstreams.map(use)));
 }
 
 function nodes({ nodes = [] }) {
   const failure = ({ attempt, message }) => h("div.muted", `attempt ${attempt}: ${message}`);
+  const unlisted = ([oldest]) =>
+    oldest?.attempt > 1 && h("div.muted", `Not listed: ${count(oldest.attempt - 1, "earlier attempt")}. See the logs.`);
+  const labelled = (name, content) => h("td", { "data-label": name }, content);
   const line = (node) =>
     h(
       "tr",
       { "data-key": node.name },
-      h("td.tight", h("b", node.name)),
-      h("td.muted", node.after.join(", ")),
+      h("td.subject", h("b", node.name)),
+      labelled("after", node.after.join(", ") || null),
       h("td.tight", node.phase ? badge(node.phase) : h("span.muted", "not reached")),
-      cells(node.attempt, duration(node.startedAt, node.finishedAt)),
+      labelled("attempt", node.attempt),
+      h("td.tight", null, duration(node.startedAt, node.finishedAt)),
       h(
         "td.wide",
         node.kept ? "kept from an earlier run" : (node.message ?? ""),
         node.retryAt && h("div.muted", "next attempt at ", moment(node.retryAt)),
-        node.failures?.map(failure),
+        node.failures && [unlisted(node.failures), node.failures.map(failure)],
         node.outputs && h("div", h("code", JSON.stringify(node.outputs))),
       ),
     );
@@ -157,53 +155,29 @@ function nodes({ nodes = [] }) {
   );
 }
 
-function logs({ log, nodes = [] }, route) {
-  if (!log || !(log.attempts.length || log.error || nodes.some((node) => node.attempt))) return null;
-  const tab = ({ pod, run, node, attempt }) =>
-    h(
-      "a",
-      { href: route.with({ pod, container: null }), title: pod, "aria-current": pod === log.pod && "true" },
-      `${node} · run ${run} · attempt ${attempt}`,
-    );
-  const containers = log.attempts.find(({ pod }) => pod === log.pod)?.containers ?? [];
-  const container = (name) =>
-    h(
-      "a",
-      { href: route.with({ pod: log.pod, container: name }), "aria-current": name === log.container && "true" },
-      name,
-    );
-  const lines = log.text?.split("\n").length;
-  return card(
-    [
-      "Logs",
-      lines > log.lines && h("span.muted", `the last ${log.lines} lines`),
-      containers.length > 1 && h("div.choices", containers.map(container)),
-    ],
-    log.attempts.length > 0 && h("div.tabs", log.attempts.map(tab)),
-    log.error
-      ? notice(log.error)
-      : log.text
-        ? h("div.log", { "data-key": log.pod, tabindex: 0 }, h("pre", log.text))
-        : empty(log.pod ? "The log is empty." : "It has no pod."),
-  );
-}
-
 function earlierRuns({ previousRuns = [] }) {
   const line = (run) =>
     h(
       "tr",
-      cells(run.run, badge(run.phase)),
+      h("td", { "data-label": "run" }, run.run),
+      h("td", badge(run.phase)),
       h("td.tight", null, moment(run.startedAt ?? run.finishedAt)),
-      h("td.tight", null, duration(run.startedAt, run.finishedAt)),
+      // A forced run ends when it is forced, which may be long after its work did.
+      h("td.tight", null, run.reason !== "Forced" && duration(run.startedAt, run.finishedAt)),
       h(
         "td.wide",
-        run.message,
+        run.message ?? run.reason,
         run.confirmedBy && `; confirmed by ${run.confirmedBy}`,
         run.forcedBy && `; forced by ${run.forcedBy}`,
       ),
     );
+  const dropped = (previousRuns.at(-1)?.run ?? 0) - previousRuns.length;
   return (
     previousRuns.length > 0 &&
-    card("Earlier runs", table(["Run", "Result", "When", "Duration", "Detail"], previousRuns.toReversed().map(line)))
+    card(
+      "Earlier runs",
+      table(["Run", "Result", "When", "Duration", "Detail"], previousRuns.toReversed().map(line)),
+      dropped > 0 && h("footer.muted", `Not listed: ${count(dropped, "run")} beyond the Job's retention.runs.`),
+    )
   );
 }

@@ -10,6 +10,8 @@ const STATES = {
   NotReady: ["bad", "!", "Not ready"],
   Stuck: ["bad", "!"],
   Missing: ["bad", "?"],
+  Unusable: ["bad", "!"],
+  Forbidden: ["warn", "?"],
   Failed: ["bad", "✕"],
   Interrupted: ["warn", "–"],
   Paused: ["warn", "II"],
@@ -92,6 +94,7 @@ export function logLink(address, text) {
   return h("a", { href: address, target: "_blank", rel: "noopener noreferrer", title: address }, text);
 }
 
+export const isAbout = (remedy, { namespace, name }) => remedy?.namespace === namespace && remedy.name === name;
 export const jobLink = (namespace, name) => link({ kind: "Job", namespace, name });
 export const elsewhere = (namespace) => namespace !== session.namespace && h("span.muted", `${namespace}/`);
 

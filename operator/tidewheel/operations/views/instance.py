@@ -6,18 +6,19 @@ from contextlib import suppress
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.instance import AT_REST, FINISHED, Phase
 from tidewheel.api.status import has_started
-from tidewheel.api.steering import Action, effective_spec
+from tidewheel.api.steering import Action, current_run, effective_spec
 from tidewheel.engine import all_gates, has_passed
 from tidewheel.operations.blockers import explain
 from tidewheel.operations.cluster import ObjectReader
-from tidewheel.operations.object_fields import is_between_runs
-from tidewheel.operations.periods import NO_PERIOD, NOT_RUN, PLANNED
-from tidewheel.operations.runs import log_link
+from tidewheel.operations.job_loading import load_job
+from tidewheel.operations.object_fields import PLANNED, is_between_runs, job_key
+from tidewheel.operations.periods import NO_PERIOD, NOT_RUN
+from tidewheel.operations.runs import log_link, run_rows
 from tidewheel.operations.views.period_counts import state
 from tidewheel.periods.record import Outcome
 from tidewheel.ports.requests import JOBS, Key
 
-_FACTS = ("dueTime", "startedAt", "finishedAt", "mode", "decidedBy", "upstreams", "previousRuns")
+_FACTS = ("dueTime", "startedAt", "mode", "decidedBy", "upstreams")
 
 
 async def instance(reader: ObjectReader, key: Key, connection: Sequence[str]) -> Json:
@@ -43,7 +44,10 @@ async def instance(reader: ObjectReader, key: Key, connection: Sequence[str]) ->
         "confirmedBy": spec.get("confirmedBy") if confirmed else None,
         "forcedBy": status.get("steering", {}).get("forcedBy"),
         "gates": gates(status),
-        "nodes": _nodes(status.get("nodes", {}), declared.get("nodes", [])),
+        # Until a rerun starts, the status holds the nodes of the last run that it may keep.
+        "nodes": _nodes(status.get("nodes", {}) if has_started(status) else {}, declared.get("nodes", [])),
+        "endedAt": _ended_at(status),
+        "previousRuns": await _previous_runs(reader, body),
         "actions": _actions(shown["phase"], declared.get("requireConfirmation", False) and not confirmed),
     }
 
@@ -66,6 +70,34 @@ def gates(status: Json) -> list[Json]:
         for gate in table
         if gate.always_shown or gate.name == current
     ]
+
+
+def _ended_at(status: Json) -> str | None:
+    """When its work ended. A person may pause over it, or force it, long afterwards."""
+    if status.get("phase") not in AT_REST:
+        return None
+    ends = (node.get("finishedAt", "") for node in status.get("nodes", {}).values())
+    return max(*ends, "", status.get("startedAt", "")) or None
+
+
+async def _previous_runs(reader: ObjectReader, body: Json) -> list[Json]:
+    """Oldest first. The status has the last few with their messages, and the history has more.
+
+    Only the history can date a run that did not start: the status dates a revived period at its revival."""
+    if (present := current_run(body)) == 1:
+        return []
+    runs = {
+        run["run"]: run if "startedAt" in run else {**run, "finishedAt": None}
+        for run in body["status"].get("previousRuns", ())
+    }
+    with suppress(Invalid):  # a caller who may not read the history still gets the runs in the status
+        job = await load_job(reader, job_key(body))
+        for logged in run_rows(job) if job else ():
+            if logged["instance"] == body["metadata"]["name"] and logged["run"] < present:
+                stored = runs.get(logged["run"], {})
+                is_same = stored.get("startedAt") == logged["startedAt"] and stored.get("phase") == logged["phase"]
+                runs[logged["run"]] = {**logged, "message": stored.get("message") if is_same else None}
+    return [runs[number] for number in sorted(runs)]
 
 
 def _nodes(reached: dict[str, Json], declared: list[Json]) -> list[Json]:
