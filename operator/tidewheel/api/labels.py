@@ -35,6 +35,7 @@ RERUN_NOTE = f"{GROUP}/rerun-note"
 RESTORED = f"{GROUP}/restored"  # people put it on a JobHistory after restoring an etcd snapshot
 RESTORED_RUN = f"{GROUP}/restored-run"  # the run that was asked for within such a snapshot
 CONTAINERS = f"{GROUP}/containers"  # on a pod: those that its Job declares; any other was injected
+SLOW_CREATION = f"{GROUP}/slow-creation"  # on a batch Job: a second request to create it may be under way
 START = f"{GROUP}/start"  # on a batch Job: how its run began, in case the status was never written
 
 MAX_NAME = 63

@@ -2,8 +2,13 @@
 
 With the long timeout a creation can land after another replica has begun to lead. So its node is first marked in the
 stored status, and a leader that finds the mark keeps the attempt's slot until the request can no longer land.
+
+A creation whose connection breaks is sent again at once, and the first may still land. So its batch Job is annotated,
+and keeps its finalizer, and with that its name, until no other request for that name can land.
 """
 
+from tidewheel.api import labels
+from tidewheel.api.base import Json
 from tidewheel.api.reasons import Cause, Reason
 from tidewheel.api.values import one_line
 from tidewheel.engine.attempts.tracking import remove_attempt
@@ -48,6 +53,18 @@ def waits_for_its_mark(state: State, attempt: Attempt) -> bool:
     return attempt.waits_for_mark
 
 
+def as_slow_creation(manifest: Json) -> Json:
+    annotations = {**manifest["metadata"].get("annotations", {}), labels.SLOW_CREATION: "true"}
+    return {**manifest, "metadata": {**manifest["metadata"], "annotations": annotations}}
+
+
+def waits_for_late_creation(state: State, attempt: Attempt) -> bool:
+    """Requeues the attempt for when no request to create it can land any more."""
+    if waits := state.now < attempt.awaited_until:
+        state.requeue(Stage.ATTEMPT, attempt, at=attempt.awaited_until)
+    return waits
+
+
 def await_late_creation(state: State, attempt: Attempt) -> None:
     """For an attempt whose node an earlier leader has marked."""
     if not attempt.was_submitted:
@@ -56,8 +73,7 @@ def await_late_creation(state: State, attempt: Attempt) -> None:
 
 
 def look_for_late_creation(state: State, attempt: Attempt) -> None:
-    if state.now < attempt.awaited_until:
-        state.requeue(Stage.ATTEMPT, attempt, at=attempt.awaited_until)
+    if waits_for_late_creation(state, attempt):
         return
 
     def on_response(response: Response) -> None:

@@ -3,7 +3,13 @@
 from tidewheel.api import labels
 from tidewheel.api.reasons import Cause, Reason
 from tidewheel.api.values import one_line
-from tidewheel.engine.attempts.creation import explain_wait, look_for_late_creation, waits_for_its_mark
+from tidewheel.engine.attempts.creation import (
+    as_slow_creation,
+    explain_wait,
+    look_for_late_creation,
+    waits_for_its_mark,
+    waits_for_late_creation,
+)
 from tidewheel.engine.attempts.doubts import doubt_request
 from tidewheel.engine.attempts.events import blocking_cause, full_quota, list_events
 from tidewheel.engine.attempts.stopping import stop_request
@@ -37,7 +43,7 @@ def queue_attempt_request(state: State, attempt: Attempt, *, release: bool) -> N
     elif _urgent(state, attempt):
         state.queue_write(attempt, Priority.START, lambda: _urgent(state, attempt))
     elif release:
-        state.queue_write(attempt, Priority.BACKGROUND, lambda: _release(attempt))
+        state.queue_write(attempt, Priority.BACKGROUND, lambda: _release(state, attempt))
     elif (since := _unexplained_since(attempt)) is not None:
         if (check_at := max(since, attempt.next_event_check)) <= state.now:
             state.queue_write(attempt, Priority.BACKGROUND, lambda: _diagnose(state, attempt))
@@ -57,10 +63,12 @@ def _urgent(state: State, attempt: Attempt) -> Request | None:
 def _create(state: State, attempt: Attempt) -> Request | None:
     if attempt.manifest is None or attempt.stop_requested or waits_for_its_mark(state, attempt):
         return None
-    manifest = attempt.manifest()
+    manifest, sent_at = as_slow_creation(attempt.manifest()) if attempt.is_slow else attempt.manifest(), state.now
     before, attempt.submission = attempt.submission, Submission.SENT
 
     def on_response(response: Response) -> None:
+        if response.code == 0 and attempt.is_slow:
+            attempt.awaited_until = max(attempt.awaited_until, sent_at + LONG_TIMEOUT + 1)
         if response.refused and attempt.needs_creating:
             attempt.submission = before
             refusal = Cause(Reason.REFUSED, one_line(f"its batch Job was refused: {response.message}", 400))
@@ -81,6 +89,8 @@ def _look_for(state: State, attempt: Attempt) -> Request | None:
     batch = attempt.batch
     could_make_a_pod = batch and not (batch.deleting or batch.finished)
     if attempt.result or attempt.pods or attempt.submission is Submission.MISSING or could_make_a_pod:
+        return None
+    if not attempt.was_submitted and waits_for_late_creation(state, attempt):
         return None
 
     def on_job_read(response: Response) -> None:
@@ -107,7 +117,9 @@ def _release_preempted(attempt: Attempt) -> Request | None:
     return next((_release_pod(attempt, name) for name, pod in attempt.pods.items() if pod.is_preempted), None)
 
 
-def _release(attempt: Attempt) -> Request | None:
+def _release(state: State, attempt: Attempt) -> Request | None:
+    if waits_for_late_creation(state, attempt):
+        return None
     for name in attempt.pods:
         return _release_pod(attempt, name)
     batch = attempt.batch

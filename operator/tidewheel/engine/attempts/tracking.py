@@ -2,6 +2,7 @@
 
 from tidewheel.api import labels
 from tidewheel.api.base import Json
+from tidewheel.api.values import parse_time
 from tidewheel.engine.attempts.pods import read_pod
 from tidewheel.engine.attempts.results import POD_DELETED
 from tidewheel.engine.model.attempt import Attempt, Submission
@@ -9,7 +10,7 @@ from tidewheel.engine.model.objects import Instance
 from tidewheel.engine.model.stages import Stage
 from tidewheel.engine.model.state import State
 from tidewheel.engine.model.workloads import BatchJob, Doubt
-from tidewheel.ports.requests import Key
+from tidewheel.ports.requests import LONG_TIMEOUT, Key
 
 _REQUIRED_LABELS = (labels.ACTIVE, labels.INSTANCE, labels.INSTANCE_UID, labels.NODE)
 
@@ -29,7 +30,11 @@ def on_batch_job(state: State, key: Key, body: Json) -> None:
     attempt.batch = BatchJob.of(body)
     if attempt.batch.suspended:
         attempt.forget_refusal()
-    attempt.start_annotation = body["metadata"].get("annotations", {}).get(labels.START)
+    annotations = body["metadata"].get("annotations", {})
+    attempt.start_annotation = annotations.get(labels.START)
+    if labels.SLOW_CREATION in annotations:
+        created = parse_time(body["metadata"]["creationTimestamp"])
+        attempt.awaited_until = max(attempt.awaited_until, created + LONG_TIMEOUT + 1)
 
 
 def on_pod(state: State, key: Key, body: Json) -> None:

@@ -10,6 +10,7 @@ from tidewheel.engine.attempts.reconcile import reconcile_attempt
 from tidewheel.engine.backfills.reconcile import reconcile_backfill, reconcile_backfill_job, reconcile_backfill_spec
 from tidewheel.engine.core.failing_requests import FailingRequests
 from tidewheel.engine.core.failures import Failures
+from tidewheel.engine.core.forgetting import forget_namespace
 from tidewheel.engine.core.intake import Intake
 from tidewheel.engine.instances.reconcile import reconcile_instance
 from tidewheel.engine.jobs.calendars import reconcile_calendar
@@ -95,6 +96,13 @@ class Engine:
         """A read has shown that an object is gone."""
         self._remove(resource, key, uid, now, watched=False)
 
+    def forget(self, namespace: str) -> None:
+        """Drops a namespace's objects and all that was decided about them. The responses to its connector requests
+        must not be passed on any more; those of the API server are ignored."""
+        forget_namespace(self.state, namespace)
+        self._failing_requests.forget(namespace)
+        self._failures.forget(namespace)
+
     def inventory(self, resource: Resource) -> Iterator[tuple[Key, str]]:
         return self._intake.inventory(resource)
 
@@ -127,6 +135,9 @@ class Engine:
     def on_api_response(self, request: Request, response: Response, now: float) -> None:
         writes, resource, key = self.state.write_queue, request.resource, request.queue_key
         self.state.now = now
+        if writes.is_abandoned(request):
+            writes.done(request, now)
+            return
         watched = resource in WATCHED and "dryRun" not in (request.query or ())
         gone = response.code == 404 and request.verb not in (Verb.CREATE, Verb.LIST)
         if response.ok and watched and request.verb is not Verb.DELETE:

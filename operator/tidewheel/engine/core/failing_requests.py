@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tidewheel.api.reasons import Cause, Reason
 from tidewheel.api.values import one_line
 from tidewheel.engine.core.failures import Failures, owner_of
+from tidewheel.engine.core.forgetting import namespace_of
 from tidewheel.engine.model.state import State
 from tidewheel.ports.requests import Request, Response, Verb
 
@@ -54,6 +55,10 @@ class FailingRequests:
             self._unshown.pop(owner, None)
             self._shown.discard(owner)
             self._failures.on_success((Verb, key))
+
+    def forget(self, namespace: str) -> None:
+        for key in [key for key, owner in self._owners.items() if namespace_of(owner) == namespace]:
+            self.on_success(key)
 
     def show_overdue(self) -> None:
         while (due := self.next_wakeup()) is not None and due <= self._state.now:

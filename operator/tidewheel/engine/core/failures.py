@@ -69,6 +69,11 @@ class Failures:
                 if owner and owner.stored.failure and all(other.owner is not owner for other in self._failing.values()):
                     self._hide(owner)
 
+    def forget(self, namespace: str) -> None:
+        for task, failure in list(self._failing.items()):
+            if failure.owner and failure.owner.key[0] == namespace:
+                del self._failing[task]
+
     def _show(self, owner: _Owner, cause: Cause) -> None:
         state, meta, resource = self._state, owner.meta, _RESOURCES[type(owner)]
         if meta is None or not _exists(owner):

@@ -11,7 +11,7 @@ from tidewheel.api.status import InstanceStatus, has_started
 from tidewheel.engine.model.attempt import Attempt
 from tidewheel.engine.model.definition import Definition
 from tidewheel.engine.runtime.semaphore import Semaphore
-from tidewheel.engine.runtime.waiters import Subscriptions
+from tidewheel.engine.runtime.waiters import Subscriptions, Waiter
 
 
 class QueuePosition(NamedTuple):
@@ -58,6 +58,10 @@ class ActiveRun:
 
     def leave_expired_queues(self) -> None:
         self._leave([entry for entry, renewed in self.queue_entries.items() if not renewed])
+
+    def stop_waiting(self, instance: Waiter) -> None:
+        self.subscriptions.cancel(instance)
+        self._leave(list(self.queue_entries))
 
     def _leave(self, entries: list[tuple[Semaphore, QueuePosition]]) -> None:
         for semaphore, position in entries:

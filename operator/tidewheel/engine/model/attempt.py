@@ -50,7 +50,7 @@ class Attempt:
     # Set by creation.py.
     is_slow: bool = False  # its creation needs the long timeout
     waits_for_mark: bool = False
-    awaited_until: float = 0
+    awaited_until: float = 0  # until then, a request to create it that has no answer may land
 
     # As seen in the cluster.
     batch: BatchJob | None = None

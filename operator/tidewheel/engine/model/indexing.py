@@ -88,9 +88,7 @@ def remove_instance(state: State, instance: Instance) -> None:
     for index in (job.instances, job.open, job.awaiting_history):
         index.pop(instance, None)
     if active := instance.active:
-        active.subscriptions.cancel(instance)
-        active.expire_queue_entries()
-        active.leave_expired_queues()
+        active.stop_waiting(instance)
         if active.held_slot:
             active.held_slot.release(instance)
         for attempt in active.attempts.values():

@@ -41,3 +41,6 @@ class ObjectPollers:
     def remove(self, poller: ObjectPoller) -> None:
         if self._pollers.get(poller.key) is poller:
             del self._pollers[poller.key]
+
+    def forget(self, namespace: str) -> None:
+        self._pollers = {key: poller for key, poller in self._pollers.items() if key[0][0] != namespace}

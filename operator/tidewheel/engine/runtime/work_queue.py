@@ -2,7 +2,7 @@
 
 import itertools
 from collections import OrderedDict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 from sortedcontainers import SortedList
 
@@ -32,6 +32,11 @@ class WorkQueue:
     def discard(self, stage: int, subject: Hashable) -> None:
         self._ready[stage].pop(subject, None)
         self._clear_timer((stage, subject))
+
+    def discard_all(self, is_unwanted: Callable[[Hashable], bool]) -> None:
+        ready = ((stage, subject) for stage, subjects in enumerate(self._ready) for subject in subjects)
+        for item in [item for item in itertools.chain(ready, self._timer_of) if is_unwanted(item[1])]:
+            self.discard(*item)
 
     def fire_timers(self, now: float) -> None:
         while self._timers and self._timers[0][0] <= now:

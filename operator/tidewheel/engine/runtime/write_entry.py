@@ -28,3 +28,4 @@ class Entry:
     added_at: float
     sent_at: float = 0
     is_held: bool = False
+    is_abandoned: bool = False

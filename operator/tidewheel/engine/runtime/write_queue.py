@@ -138,11 +138,20 @@ class WriteQueue:
             self._throttle.on_timeout(entry, now)
         else:
             self._throttle.on_failure(entry, response, now)
-        wait = max(backoff(tries.failures, *request.backoff), response.retry_after)
-        if response.code == 0 and request.timeout == LONG_TIMEOUT:
-            # The server may still be at work on it, and nothing that follows it may overtake it.
-            wait = max(wait, entry.sent_at + LONG_TIMEOUT - now)
-        self.delay(entry.key, now, wait)
+        self.delay(entry.key, now, max(backoff(tries.failures, *request.backoff), response.retry_after))
+
+    def abandon(self, namespace: str) -> None:
+        """Its entries leave the queue in their turn, with no request."""
+        for entry in self._unsent.values():
+            if entry.lane.namespace == namespace:
+                entry.build = lambda: None
+                self._rereads.pop(entry.key, None)
+        for entry in self._in_flight.values():
+            entry.is_abandoned |= entry.lane.namespace == namespace
+
+    def is_abandoned(self, request: Request) -> bool:
+        """For a request in flight."""
+        return self._in_flight[request.queue_key].is_abandoned
 
     def delay(self, key: Hashable, now: float, seconds: float) -> None:
         if seconds:
