@@ -126,7 +126,8 @@ class Operator:
     def start(self, *flags, wait=True):
         before = self.output().count("leading as")
         with self.log.open("a") as log:
-            self.process = subprocess.Popen([BIN / "tidewheel", "operator", *self.arguments, *flags], stderr=log)
+            command = [BIN / "tidewheel", "operator", *self.arguments, *flags]
+            self.process = subprocess.Popen(command, stderr=log, env={**os.environ, "TMPDIR": str(self.log.parent)})
         if wait:
             eventually(
                 lambda: self.process.poll() is not None or self.output().count("leading as") > before, "a leader"

@@ -12,6 +12,7 @@ from tidewheel.api.values import parse_time
 
 CLAIM = f"operator.{GROUP}"
 ELECTED_BY = f"{GROUP}/elected-by"  # on a claim: NAMESPACE/NAME of the Lease on which its holder was elected
+PROCESS = f"{GROUP}/process"  # on the Lease of an election: tells its holder from other processes of that name
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ def _options(
     verbose: Annotated[bool, typer.Option("-v", "--verbose", help="Also log conflicts and retries.")] = False,
     identity: Annotated[
         str | None,
-        typer.Option(help="This replica's name in the lease. A restart under the same name leads again at once."),
+        typer.Option(help="This replica's name in the lease. A restart on the same machine leads again at once."),
     ] = None,
     lease_name: Annotated[str | None, typer.Option(help="By default it follows from the namespaces.")] = None,
     lease_namespace: Annotated[
@@ -83,6 +83,7 @@ def _options(
         burst=burst,
         expire_after=None if expire_after == "Never" else parse_duration(expire_after),
         identity=identity or f"{socket.gethostname()}-{secrets.token_hex(4)}",
+        is_named=bool(identity),
         lease_name=lease_name,
         lease_namespace=lease_namespace,
         host=host,

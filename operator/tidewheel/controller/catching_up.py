@@ -38,20 +38,23 @@ async def _catch_up(cache: Cache, client: Client, scope: Scope, watch: Watch) ->
         for item in filter(cache.takes, filter(resync.is_newer, page)):
             behind.append((key_of(item), item["metadata"]["uid"], int(item["metadata"]["resourceVersion"])))
     resync.remove_unlisted(clock.now())
+
+    def is_behind(listed: tuple[Key, str, int]) -> bool:
+        return listed[0][0] in cache.namespaces and not engine.has_seen(resource, *listed)
+
     moved_at = time.monotonic()
     while behind and time.monotonic() - moved_at < _WAIT_FOR_WATCH:
         await asyncio.sleep(0.02)
-        still = [listed for listed in behind if not engine.has_seen(resource, *listed)]
+        still = list(filter(is_behind, behind))
         moved_at, behind = moved_at if len(still) == len(behind) else time.monotonic(), still
     if behind:
         log.warning("the watch of %s is behind on %d objects; reconnecting it", resource.plural, len(behind))
         watch.reconnect()
-    for key, uid, version in behind:
-        if not engine.has_seen(resource, key, uid, version):
-            response = await client.send(Request(Verb.GET, resource, key))
-            if response.ok:
-                cache.on_events(resource, [{"type": "ADDED", "object": response.body}])
-            elif response.code == 404:
-                engine.on_missing(resource, key, uid, clock.now())
-            else:
-                raise ApiError(response)
+    for key, uid, _ in filter(is_behind, behind):
+        response = await client.send(Request(Verb.GET, resource, key))
+        if response.ok:
+            cache.on_events(resource, [{"type": "ADDED", "object": response.body}])
+        elif response.code == 404:
+            engine.on_missing(resource, key, uid, clock.now())
+        else:
+            raise ApiError(response)

@@ -4,8 +4,9 @@ import asyncio
 import logging
 import math
 import random
+import time
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from tidewheel.api.base import Json
 from tidewheel.api.leases import CLAIM, ELECTED_BY, elected_by, holder_of
@@ -17,6 +18,7 @@ from tidewheel.kube.client import Client
 _RENEWALS_A_SECOND = 5  # of all claims together: with more namespaces, each claim lasts longer
 _AT_ONCE = 16
 _LONGEST_RETRY = 8
+_SLOW_AFTER = 1
 _RELEASE_WITHIN = 2  # the claims that are left by then expire, or go to the next leader
 
 log = logging.getLogger(__name__)
@@ -51,9 +53,9 @@ class Claims:
         self._claims: dict[str, _Claim] = {}
         self._turns = asyncio.Semaphore(_AT_ONCE)
 
-    def standing(self, namespace: str) -> Standing:
+    def holds(self, namespace: str) -> bool:
         claim = self._claims.get(namespace)
-        return claim.standing if claim else Standing.UNKNOWN
+        return claim is not None and claim.standing in (Standing.HELD, Standing.ENDING)
 
     def allows_writes(self, namespace: str) -> bool:
         claim = self._claims.get(namespace)
@@ -71,7 +73,14 @@ class Claims:
             claim.task = self._tasks.spawn(self._keep(namespace, claim))
 
     async def wait_until_tried(self, namespaces: Callable[[], Iterable[str]]) -> None:
-        while any(name in self._claims and not self._claims[name].tried for name in namespaces()):
+        """Once one has been tried, it does not wait for those that are slow."""
+        count, give_up_at = 0, math.inf
+        while time.monotonic() < give_up_at:
+            tried = [self._claims[name].tried for name in namespaces() if name in self._claims]
+            if all(tried):
+                return
+            if sum(tried) > count:
+                count, give_up_at = sum(tried), time.monotonic() + _SLOW_AFTER
             await asyncio.sleep(0.01)
 
     def keep_only(self, namespaces: set[str]) -> None:
@@ -94,7 +103,8 @@ class Claims:
     async def _keep(self, namespace: str, claim: _Claim) -> None:
         failures = 0
         while True:
-            async with self._turns:
+            # A slow claim would keep the others from their renewals.
+            async with nullcontext() if claim.lease.is_slow else self._turns:
                 interval = max(RENEW_EVERY, len(self._claims) / _RENEWALS_A_SECOND)
                 duration = DURATION + math.ceil(2 * (interval - RENEW_EVERY))
                 annotations = {ELECTED_BY: "/".join(self._election.key or ())}

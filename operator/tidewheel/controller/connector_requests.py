@@ -30,7 +30,7 @@ class ConnectorDispatcher:
         self._clock = client.clock
         self._secrets = ConnectionSecrets(client, namespaces)
         self._on_response = on_response
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks: dict[asyncio.Task[None], ConnectorRequest] = {}
 
     @cached_property
     def _connectors(self) -> "Connectors":
@@ -40,8 +40,14 @@ class ConnectorDispatcher:
 
     def send(self, request: ConnectorRequest) -> None:
         task = asyncio.create_task(self._send(request))
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        self._tasks[task] = request
+        task.add_done_callback(self._tasks.pop)
+
+    def cancel(self, namespace: str) -> None:
+        """The engine gets no response to the requests of this namespace that are under way."""
+        for task, request in self._tasks.items():
+            if not isinstance(request, CloseStreamRequest) and request.connection[0] == namespace:
+                task.cancel()
 
     async def close(self) -> None:
         for task in self._tasks:

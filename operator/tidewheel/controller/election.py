@@ -3,16 +3,19 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NoReturn
 
-from tidewheel.api.base import Invalid
-from tidewheel.api.leases import holder_of
+from tidewheel.api.base import Invalid, Json
+from tidewheel.api.leases import PROCESS, holder_of
 from tidewheel.controller.lease import RENEW_EVERY, RETRY_EVERY, Lease, Standing
+from tidewheel.controller.process_mark import new_mark
 from tidewheel.kube.client import ApiError, Client
 from tidewheel.ports.requests import Key
 
 # Why a namespace cannot hold the Lease, with the answer that counts for most first.
 _NO_PLACE = (Standing.ENDING, Standing.REFUSED, Standing.NO_NAMESPACE)
+_RELEASE_WITHIN = 10  # then it is left to expire
 
 log = logging.getLogger(__name__)
 
@@ -33,15 +36,19 @@ class Election:
         self._leases = [Lease(client, (namespace, name), identity) for namespace in dict.fromkeys(namespaces)]
         self._current = self._leases[0]
         self._identity = identity
+        self.mark = new_mark()  # only a process that has ended may have had the same one
 
     @property
     def allows_writes(self) -> bool:
         return self._current.allows_writes
 
     async def acquire(self) -> None:
+        leader = None
         while (standing := await self._hold()) not in (Standing.HELD, Standing.ENDING):
             if standing in _NO_PLACE:
                 raise ApiError(self._current.failure)
+            if standing is Standing.TAKEN and leader != (leader := holder_of(self._current.body)):
+                log.info("the Lease %s/%s is held by another process, %s", *self._current.key, leader)
             await asyncio.sleep(RETRY_EVERY)
 
     async def keep(self, on_renewed: Callable[[], None]) -> NoReturn:
@@ -58,13 +65,18 @@ class Election:
             on_renewed()
 
     async def release(self) -> None:
-        await asyncio.gather(*(lease.release() for lease in self._leases))
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_RELEASE_WITHIN):
+                await asyncio.gather(*(lease.release() for lease in self._leases))
+
+    def _is_our_own(self, lease: Json) -> bool:
+        """A process that restarts need not wait for its own Lease to expire."""
+        return holder_of(lease) == self._identity and lease["metadata"].get("annotations", {}).get(PROCESS) == self.mark
 
     async def _hold(self) -> Standing:
         before, unplaced = self._current, dict[Standing, Lease]()
         for lease in sorted(self._leases, key=lambda lease: lease is not before):
-            # A process that restarts under the same name need not wait for its own Lease to expire.
-            standing = await lease.hold(lambda body: holder_of(body) == self._identity)
+            standing = await lease.hold(self._is_our_own, annotations={PROCESS: self.mark})
             if standing not in _NO_PLACE:
                 break
             unplaced.setdefault(standing, lease)

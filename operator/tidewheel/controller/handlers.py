@@ -15,7 +15,7 @@ from tidewheel.controller import logs
 from tidewheel.controller.kopf_session import KopfSessions
 from tidewheel.controller.operator import USER_AGENT, Operator
 from tidewheel.controller.options import Options
-from tidewheel.controller.watches import PAGE, WATCHED_BY_KOPF
+from tidewheel.controller.watches import PAGE, WATCH_SECONDS, WATCHED_BY_KOPF
 from tidewheel.kube.client import connect
 from tidewheel.kube.watching import GRACE
 from tidewheel.ports.requests import Resource
@@ -78,7 +78,7 @@ class Handlers:
             async with AsyncExitStack() as stack:
                 client = await stack.enter_async_context(connect(options.kubeconfig, options.context, USER_AGENT))
                 self._operator = Operator(client, options, self._on_failure)
-                _configure_kopf(settings, self._operator.watches.seconds)
+                _configure_kopf(settings)
                 self._sessions = KopfSessions(client, self._operator.watches, USER_AGENT)
                 await stack.enter_async_context(self._operator.running())
                 self._cleanups = stack.pop_all()
@@ -120,7 +120,7 @@ class _NoDiffs(kopf.DiffBaseStorage):
         return None
 
 
-def _configure_kopf(settings: kopf.OperatorSettings, watch_seconds: int) -> None:
+def _configure_kopf(settings: kopf.OperatorSettings) -> None:
     # The Lease chooses the leader. kopf's peering would stop a standby's watches.
     settings.peering.standalone = True
     settings.peering.mandatory = False
@@ -130,8 +130,8 @@ def _configure_kopf(settings: kopf.OperatorSettings, watch_seconds: int) -> None
     settings.queueing.idle_timeout = 0.1
     settings.queueing.exit_timeout = 0.1
     settings.watching.chunk_size = PAGE
-    settings.watching.server_timeout = watch_seconds
-    settings.watching.client_timeout = watch_seconds + GRACE
+    settings.watching.server_timeout = WATCH_SECONDS
+    settings.watching.client_timeout = WATCH_SECONDS + GRACE
     settings.watching.connect_timeout = 10
     settings.networking.error_backoffs = itertools.repeat(1)
     settings.process.ultimate_exiting_timeout = _LONGEST_SHUTDOWN

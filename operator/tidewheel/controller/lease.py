@@ -10,13 +10,15 @@ from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.api.leases import holder_of
 from tidewheel.kube.client import Client
-from tidewheel.ports.requests import LEASES, USUAL_TIMEOUT, Key, Request, Response, Verb, creation, encode
+from tidewheel.ports.requests import LEASES, LONG_TIMEOUT, USUAL_TIMEOUT, Key, Request, Response, Verb, creation, encode
 
 DURATION = 16
 RENEW_EVERY = 2.0
 RETRY_EVERY = 0.5
 # Writes stop this long before the lease runs out, so that the last one has timed out before anyone else may lead.
 _MARGIN = USUAL_TIMEOUT + 1
+# Two writes that take longer, with the pause between them, outlast the time for which the first allows writes.
+_SLOW_AFTER = (DURATION - _MARGIN - RENEW_EVERY) / 2
 
 
 class Standing(Enum):
@@ -35,6 +37,7 @@ class Lease:
         self.key = key
         self.body: Json = {}  # as last seen
         self.failure = Response(0, {})  # the last request that failed
+        self.is_slow = False  # its last write needed more than the usual time, as behind a webhook that does not answer
         self._client = client
         self._identity = identity
         self._tenure: tuple[str, str, int] | None = None  # tells our holding from anyone's later one
@@ -50,6 +53,8 @@ class Lease:
         self, may_take: Callable[[Json], bool], duration: int = DURATION, annotations: Json | None = None
     ) -> Standing:
         """Renews it, or takes it if it is free, has expired or satisfies `may_take`."""
+        # A slow one must last through this write and the next.
+        duration += 2 * LONG_TIMEOUT if self.is_slow else 0
         spec = {"holderIdentity": self._identity, "leaseDurationSeconds": duration}
         if self._tenure and await self._write(spec, annotations):
             return Standing.HELD
@@ -115,13 +120,18 @@ class Lease:
         metadata = {"resourceVersion": self.body["metadata"]["resourceVersion"]}
         metadata |= {"annotations": annotations} if annotations else {}
         patch = encode({"metadata": metadata, "spec": {**spec, "renewTime": self._now()}})
+        until = sent_at + spec["leaseDurationSeconds"] - _MARGIN
+        self._may_write_until = min(self._may_write_until, until)  # a shorter duration may be stored unanswered
         response = await self._send(Request(Verb.MERGE, LEASES, self.key, patch))
         if response.ok:
-            self._tenure, self._may_write_until = _tenure(self.body), sent_at + spec["leaseDurationSeconds"] - _MARGIN
+            self._tenure, self._may_write_until = _tenure(self.body), until
         return response.ok
 
     async def _send(self, request: Request) -> Response:
-        response = await self._client.send(request, USUAL_TIMEOUT)
+        is_write, sent_at = request.verb is not Verb.GET, time.monotonic()
+        response = await self._client.send(request, LONG_TIMEOUT if is_write and self.is_slow else USUAL_TIMEOUT)
+        if is_write and response.code:
+            self.is_slow = time.monotonic() - sent_at > _SLOW_AFTER
         if not response.ok:
             self.failure = response
         elif response.body["metadata"]["resourceVersion"] != self.body.get("metadata", {}).get("resourceVersion"):

@@ -31,7 +31,6 @@ class Metrics(Monitor):
         self.clock_skew = Gauge(
             "tidewheel_clock_skew_seconds", "How far our clock is ahead of the API server's.", registry=registry
         )
-        self._gauges: _StateGauges | None = None
         self._lag = Histogram(
             "tidewheel_start_lag_seconds",
             "From a live period's due time to the start of its run, waiting included.",
@@ -50,10 +49,7 @@ class Metrics(Monitor):
         self._errors = counter("internal_errors", "Faults of the operator itself; see its log.")
 
     def watch(self, state: State) -> None:
-        if self._gauges:
-            self.registry.unregister(self._gauges)
-        self._gauges = _StateGauges(state)
-        self.registry.register(self._gauges)
+        self.registry.register(_StateGauges(state))
 
     def on_request(self, request: Request, code: int) -> None:
         self._requests.labels(request.verb.name.lower(), code).inc()

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable
 import aiohttp
 
 from tidewheel.api.base import Json
+from tidewheel.controller.watches import WATCH_SECONDS
 from tidewheel.kube.client import ApiError, Client
 from tidewheel.kube.watching import VERSION_UNUSABLE, Listener, list_and_watch
 from tidewheel.ports.requests import Resource
@@ -25,9 +26,7 @@ async def _names(pages: AsyncIterator[list[Json]]) -> set[str]:
 
 
 class SelectedNamespaces(Listener):
-    """`on_changed` gets a name, and whether that namespace has been deleted."""
-
-    def __init__(self, client: Client, selector: str, on_changed: Callable[[str, bool], None]) -> None:
+    def __init__(self, client: Client, selector: str, on_changed: Callable[[str], None]) -> None:
         self.names: set[str] = set()
         self._client = client
         self._selector = selector
@@ -36,26 +35,26 @@ class SelectedNamespaces(Listener):
     async def load(self) -> None:
         self.names = await list_namespaces(self._client, self._selector)
 
-    async def follow(self, watch_seconds: int) -> None:
-        await list_and_watch(self._client, NAMESPACES, "", self, selector=self._selector, seconds=watch_seconds)
+    async def follow(self) -> None:
+        await list_and_watch(self._client, NAMESPACES, "", self, selector=self._selector, seconds=WATCH_SECONDS)
 
     async def on_list(self, pages: AsyncIterator[list[Json]]) -> None:
         before, self.names = self.names, await _names(pages)
         for name in before ^ self.names:
-            self._on_changed(name, False)
+            self._on_changed(name)
 
     def on_watch_opened(self, response: aiohttp.ClientResponse) -> None:
         pass
 
     def on_events(self, events: list[Json]) -> None:
         for event in events:
-            metadata = event["object"]["metadata"]
+            name = event["object"]["metadata"]["name"]
             if event["type"] == "DELETED":  # which is also how a watch reports that the labels no longer match
-                self.names.discard(metadata["name"])
-                self._on_changed(metadata["name"], "deletionTimestamp" in metadata)
-            elif metadata["name"] not in self.names:
-                self.names.add(metadata["name"])
-                self._on_changed(metadata["name"], False)
+                self.names.discard(name)
+                self._on_changed(name)
+            elif name not in self.names:
+                self.names.add(name)
+                self._on_changed(name)
 
     def on_error(self, error: ApiError, *, while_listing: bool) -> None:
         if error.code not in VERSION_UNUSABLE:

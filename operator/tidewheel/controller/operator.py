@@ -12,6 +12,7 @@ from tidewheel.controller.access import NoCRDs, check_access, try_to_list
 from tidewheel.controller.election import Election
 from tidewheel.controller.metrics import Metrics
 from tidewheel.controller.options import Options
+from tidewheel.controller.process_mark import inherited_mark
 from tidewheel.controller.serving import Serving
 from tidewheel.controller.tasks import Tasks
 from tidewheel.controller.watchdog import exit_when_stuck
@@ -45,6 +46,9 @@ class Operator:
     async def running(self) -> AsyncIterator[None]:
         await check_access(self._client, self._options.namespaces)
         async with AsyncExitStack() as stack:
+            if self._options.is_named:
+                name = f"{_lease_name(self._options)}/{self._options.identity}"
+                self._election.mark = stack.enter_context(inherited_mark(name))
             if (port := self._options.port) is not None:
                 checks = self._liveness_problem, self._readiness_problem
                 await stack.enter_async_context(probes.serve(self._options.host, port, *checks, self._metrics.registry))

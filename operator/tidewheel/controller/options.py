@@ -15,6 +15,7 @@ class Options:
     burst: int
     expire_after: int | None  # in seconds, or None for never
     identity: str
+    is_named: bool  # the identity was given, so a restart has the same one
     lease_name: str | None
     lease_namespace: str | None
     host: str  # empty for every address

@@ -1,6 +1,4 @@
-"""One engine, with what feeds it and what sends its requests."""
-
-from functools import partial
+"""The engine, with what feeds it and what sends its requests."""
 
 from tidewheel.controller.cache import Cache
 from tidewheel.controller.claims import Claims
@@ -14,26 +12,20 @@ from tidewheel.kube.client import Client
 from tidewheel.ports.requests import Response
 
 _UNCLAIMED = Response(0, {"message": "not sent: this operator's claim on the namespace has lapsed"})
-_DELETED = Response(404, {"message": "not sent: the namespace has been deleted"})
 
 
 class Scheduler:
-    def __init__(
-        self,
-        client: Client,
-        options: Options,
-        bucket: TokenBucket,
-        metrics: Metrics,
-        election: Election,
-        claims: Claims,
-    ) -> None:
+    def __init__(self, client: Client, options: Options, metrics: Metrics, election: Election, claims: Claims) -> None:
         engine = Engine(EngineSettings(expire_after=options.expire_after), metrics)
+        bucket = TokenBucket(options.qps, options.burst)
         self.cache = Cache(engine, client)
         self.writer = Writer(engine, client, bucket, metrics, lambda: election.allows_writes)
         self._connectors = ConnectorDispatcher(engine, client, options.connections_in, self.writer.wake)
         self.writer.send_to_connector = self._connectors.send
-        self.writer.withhold = partial(_withhold, self.cache, claims)
+        self.writer.withhold = self._withhold
+        self.writer.is_paused = lambda: bool(self.cache.incomplete)
         self._metrics = metrics
+        self._claims = claims
 
     def start(self) -> None:
         self._metrics.watch(self.cache.engine.state)
@@ -43,8 +35,10 @@ class Scheduler:
         await self.writer.stop()
         await self._connectors.close()
 
+    def drop(self, namespace: str) -> None:
+        self._connectors.cancel(namespace)
+        self.cache.drop(namespace)
+        self.writer.wake()
 
-def _withhold(cache: Cache, claims: Claims, namespace: str) -> Response | None:
-    if namespace in cache.namespaces:
-        return None if claims.allows_writes(namespace) else _UNCLAIMED
-    return _UNCLAIMED if namespace in cache.passed_over else _DELETED
+    def _withhold(self, namespace: str) -> Response | None:
+        return None if namespace in self.cache.namespaces and self._claims.allows_writes(namespace) else _UNCLAIMED

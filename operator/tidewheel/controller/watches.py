@@ -21,11 +21,11 @@ Scope = tuple[Resource, str]  # an empty namespace is all of them
 # objects that every run writes (instances, histories, batch Jobs and pods) are watched directly.
 WATCHED_BY_KOPF = tuple(resource for resource in OUR_RESOURCES if resource not in (INSTANCES, HISTORIES))
 PAGE = 500  # objects in a page of a list; larger pages would raise the peak of memory
+WATCH_SECONDS = 10  # the server ends each watch request after this long, so one that it does not end has gone silent
 
 _DEAD_AFTER = 240
 _LONGEST_PAUSE = 3
 _REFUSED_AFTER = 3  # an API server that has just started refuses for a moment
-_SHORTEST_WATCH = 10
 
 log = logging.getLogger(__name__)
 
@@ -96,8 +96,6 @@ class Watches:
         on_not_found: Callable[[Scope], None],
     ) -> None:
         self.on_events = on_events
-        # How long each watch request lasts. Opening them again costs at most one request a second for each kind.
-        self.seconds = max(_SHORTEST_WATCH, len(namespaces))
         self._namespaces = namespaces or [""]
         self.by_scope = {
             scope: Watch(
@@ -137,7 +135,7 @@ class Watches:
         listener = _DirectListener(resource, self.by_scope[scope], partial(self.on_events, resource), wants_pause)
         selector = WATCHED[resource] or ""
         await list_and_watch(
-            client, resource, namespace, listener, selector=selector, page_size=PAGE, seconds=self.seconds
+            client, resource, namespace, listener, selector=selector, page_size=PAGE, seconds=WATCH_SECONDS
         )
 
 

@@ -61,6 +61,7 @@ class Writer:
         self.send_to_connector: Callable[[ConnectorRequest], None] = lambda _request: None
         # Gives the response for a request that must not be sent to this namespace.
         self.withhold: Callable[[str], Response | None] = lambda _namespace: None
+        self.is_paused: Callable[[], bool] = lambda: False
 
     def start(self) -> None:
         self.running = True
@@ -72,8 +73,16 @@ class Writer:
         for task, request in self._in_flight.items():
             if request.timeout > USUAL_TIMEOUT:
                 task.cancel()
-        if self._in_flight:
-            await asyncio.wait(self._in_flight)
+        await self._wait_for(list(self._in_flight))
+
+    async def settle(self, namespace: str) -> None:
+        """As `stop`, for one namespace that gets no more requests."""
+        there = ((task, request) for task, request in self._in_flight.items() if request.key[0] == namespace)
+        await self._wait_for([task for task, request in there if request.timeout <= USUAL_TIMEOUT])
+
+    async def _wait_for(self, tasks: list[asyncio.Task[None]]) -> None:
+        if tasks:
+            await asyncio.wait(tasks)
         await asyncio.sleep(self._may_land_until - time.monotonic())
 
     def in_a_burst(self) -> bool:
@@ -87,7 +96,7 @@ class Writer:
             self._loop.call_soon(self._step)
 
     def may_send(self) -> bool:
-        return self.running and self._may_write()
+        return self.running and self._may_write() and not self.is_paused()
 
     def seconds_until_allowed(self) -> float:
         return self._bucket.wait()

@@ -52,6 +52,10 @@ class PollRequest:
     commit: dict[int, int]
     on_response: Callable[[PollResult | Cause], None] = field(repr=False)
 
+    @property
+    def connection(self) -> Key:
+        return self.source.connection
+
 
 @dataclass(slots=True, eq=False)
 class CloseStreamRequest:

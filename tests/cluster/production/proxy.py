@@ -29,8 +29,11 @@ class Proxy:
         self.held_responses = None  # patches whose path has this in it take effect, and their responses wait
         self.silent = False  # watches stay open, and their events are lost
         self.lost_answers = 0.0  # the share of writes that take effect unanswered
+        self.loses_answer_to = None  # so does the next write that succeeds and has these bytes in its body
+        self.silent_after_loss = False  # the watches are `silent` from when that write comes
         self.busy_for = 0  # the next creation of a batch Job gets a 429 with this Retry-After
         self.requests = []  # (time, method, path)
+        self.lists = []  # the path of each request for a page of a list
         self.done = Counter()  # how often each fault has struck
         self.kubeconfig = folder / "proxy.kubeconfig"
         self._api = api
@@ -65,9 +68,9 @@ class Proxy:
         # Such a watch may be between two of its requests.
         eventually(lambda: self._call(self._end_watches(path_end, code)), f"a watch of {path_end}")
 
-    def freeze_watches(self):
+    def freeze_watches(self, namespace=""):
         """The watches that are open now pass on nothing more, not even their end."""
-        self._frozen |= self._watches
+        self._frozen |= {watch for watch in list(self._watches) if namespace in watch[1].url.path}
 
     def open_watches(self):
         return len(self._watches)
@@ -106,6 +109,8 @@ class Proxy:
 
     async def _handle(self, request):
         self.requests.append((time.monotonic(), request.method, request.path))
+        if "limit" in request.query:
+            self.lists.append(request.path)
         while self.hung and request.path.endswith(self.hung):
             await asyncio.sleep(0.1)
         if f"/namespaces/{self.forbidden_namespace}/" in request.path:
@@ -120,6 +125,8 @@ class Proxy:
             return web.json_response({"message": "too many requests"}, status=429, headers=headers)
         headers = {name: request.headers[name] for name in ("Accept", "Content-Type") if name in request.headers}
         url, body = self._api.server + request.path_qs, await request.read()
+        is_chosen = self.loses_answer_to is not None and self.loses_answer_to in body
+        self.silent |= is_chosen and self.silent_after_loss
         with suppress(aiohttp.ClientError, ConnectionError):
             async with self._session.request(request.method, url, data=body or None, headers=headers) as upstream:
                 if request.query.get("watch") == "true" and upstream.ok:
@@ -127,7 +134,9 @@ class Proxy:
                 answer = await upstream.read()
                 while self.held_responses and self.held_responses in request.path and request.method == "PATCH":
                     await asyncio.sleep(0.1)
-                if request.method == "GET" or self._random.random() >= self.lost_answers:
+                if is_chosen and upstream.ok:
+                    self.loses_answer_to = None
+                elif request.method == "GET" or self._random.random() >= self.lost_answers:
                     return web.Response(status=upstream.status, body=answer, content_type=upstream.content_type)
                 self.done["lost answer"] += 1
         if request.transport:

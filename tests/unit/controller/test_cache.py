@@ -48,11 +48,11 @@ def test_changes_during_the_lists_are_applied_after_them():
 
     client.meanwhile = meanwhile
     take_up(cache)
-    assert (limits(cache), cache.namespaces, cache.outdated) == ({"edited": 5}, {"sales"}, False)
+    assert (limits(cache), cache.namespaces) == ({"edited": 5}, {"sales"})
 
 
 @pytest.mark.parametrize(
-    "trouble", [Cache.on_events_missed, lambda cache: cache.drop("sales", deleted=False)], ids=["missed", "dropped"]
+    "trouble", [Cache.on_events_missed, lambda cache: cache.drop("sales")], ids=["missed", "dropped"]
 )
 def test_lists_that_may_be_out_of_date_are_not_used(trouble):
     client = Lists(group("one"))
@@ -62,15 +62,24 @@ def test_lists_that_may_be_out_of_date_are_not_used(trouble):
     assert (limits(cache), cache.namespaces) == ({}, set())
 
 
-def test_a_large_namespace_is_left_to_a_new_engine():
-    cache = Cache(Engine(), Lists(*(group(f"group-{number}") for number in range(2001))))
-    take_up(cache)
-    assert (limits(cache), cache.outdated) == ({}, True)
+def test_the_engine_may_not_decide_on_half_of_a_namespace_and_loses_that_if_events_are_missed():
+    cache = Cache(Engine(), Lists(group("one")))
+
+    async def interrupt():
+        taking_up = asyncio.create_task(cache.take_up("sales", lambda _: True))
+        await asyncio.sleep(0)
+        assert (limits(cache), cache.incomplete) == ({"one": 1}, {"sales"})
+        cache.on_events_missed()
+        await taking_up
+
+    asyncio.run(interrupt())
+    assert (limits(cache), cache.namespaces, cache.incomplete, cache.passed_over) == ({}, set(), set(), {"sales"})
 
 
-@pytest.mark.parametrize(("objects", "deleted", "outdated"), [(1, False, True), (1, True, False), (0, False, False)])
-def test_only_giving_up_live_objects_needs_a_new_engine(objects, deleted, outdated):
-    cache = Cache(Engine(), Lists(*[group("one")] * objects))
+def test_a_namespace_that_is_dropped_leaves_the_engine_and_can_be_taken_up_again():
+    cache = Cache(Engine(), Lists(group("one")))
     take_up(cache)
-    cache.drop("sales", deleted=deleted)
-    assert cache.outdated == outdated
+    cache.drop("sales")
+    assert (limits(cache), cache.passed_over) == ({}, {"sales"})
+    take_up(cache)
+    assert limits(cache) == {"one": 1}

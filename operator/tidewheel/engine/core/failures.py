@@ -73,6 +73,7 @@ class Failures:
         for task, failure in list(self._failing.items()):
             if failure.owner and failure.owner.key[0] == namespace:
                 del self._failing[task]
+                self._next_event.pop(failure.owner, None)
 
     def _show(self, owner: _Owner, cause: Cause) -> None:
         state, meta, resource = self._state, owner.meta, _RESOURCES[type(owner)]
