@@ -172,9 +172,9 @@ def _recorded_mode(run: Candidate, period: Segment) -> ModeDecision | None:
     facts = period.facts
     if facts.detail is Detail.DRY or period.outcome is Outcome.SKIPPED:
         mode = "DryRun" if facts.detail is Detail.DRY else "Skip"
-        # The record does not keep what decided it, so that is named only if it still would.
+        # The record does not keep what decided it, so a rule or the calendar is named only if it still would.
         with suppress(ExpressionError):
-            if (today := _supposed_mode(run, {})).mode == mode:
+            if (today := _supposed_mode(run, {})).mode == mode and today.decided_by != BY_MODE:
                 return today
         return ModeDecision(mode)
     ran = facts.runs and facts.detail is Detail.NONE and facts.has_outputs is not None
