@@ -58,7 +58,8 @@ def documents(text: str) -> Iterator[Document]:
 
 def _json_documents(text: str, first_line: int) -> list[Document]:
     """Nothing unless all of the text is JSON. As YAML, it could hold neither several values nor "\\ud83d\\ude00"."""
-    found, position, line = [], 0, first_line
+    found: list[Document] = []
+    position, line = 0, first_line
     while (start := _NOT_SPACE.search(text, position)) is not None:
         if start[0] != "{":
             return []

@@ -8,7 +8,7 @@ from tidewheel.api.base import Invalid
 from tidewheel.api.manifests import Manifest, Manifests
 from tidewheel.api.problems import suggestion
 from tidewheel.api.reasons import Reason
-from tidewheel.engine import Job, State, load_manifests
+from tidewheel.engine import BackfillPlan, Job, State, load_job_spec, load_manifests, plan_backfill
 
 
 @dataclass(frozen=True)
@@ -37,3 +37,20 @@ class Files:
         if len(spaces) > 1 and "default" not in spaces:
             raise Invalid("Ambiguous", f"{', '.join(spaces)} each have a Job {name}; choose one with -n")
         return self.state.jobs[spaces[0] if len(spaces) == 1 else "default", name]
+
+    def plan_of(self, backfill: Manifest, now: int) -> BackfillPlan:
+        """Raises Invalid for one that the operator would refuse."""
+        jobs = [self.state.job((backfill.namespace, name)) for name in backfill.spec.jobs]
+        scheduled = [job for job in jobs if job.record.timetable]
+        planning = plan_backfill(backfill.spec, scheduled or [_placeholder_job()], now)
+        try:
+            while True:
+                next(planning)
+        except StopIteration as done:
+            plan: BackfillPlan = done.value
+            return plan
+
+
+def _placeholder_job() -> Job:
+    """Lets the ranges of a Backfill be checked when its Jobs are not among the files."""
+    return load_job_spec({"schedule": {"monthly": {"days": [1]}}, "container": {"image": "none"}})

@@ -18,8 +18,6 @@ from tidewheel.authoring.files import Files
 from tidewheel.engine import (
     Job,
     dependency_remarks,
-    load_job_spec,
-    plan_backfill,
     problem_in_files,
     steering_mistake,
     undeclared_parameters,
@@ -115,15 +113,11 @@ class _Validation:
             yield from self._reference("jobs", kinds.JOB, *job.key)
             if job.spec and job.spec.schedule is None:
                 yield f"jobs: Job {job.name} has no schedule, so no periods; create a JobInstance to run it"
-        scheduled = [job for job in jobs if job.record.timetable]
-        planning = plan_backfill(spec, scheduled or [_placeholder_job()], self.now)
         try:
-            while True:
-                next(planning)
+            covered = [*jobs, *self.files.plan_of(manifest, self.now).jobs]
         except Invalid as error:
             yield error.message
-        except StopIteration as done:
-            covered = [*jobs, *done.value.jobs]
+        else:
             if all(job.compiled for job in covered) and (problem := undeclared_parameters(spec, covered)):
                 yield problem.message
 
@@ -152,8 +146,3 @@ def _problem_among_files(job: Job) -> Cause | None:
     rest.upstreams = list(compress(job.upstreams, usable))
     rest.spec = job.spec.model_copy(update={"dependencies": list(compress(job.spec.dependencies, usable))})
     return problem_in_files(rest)
-
-
-def _placeholder_job() -> Job:
-    """Lets the ranges of a Backfill be checked when its Jobs are not among the files."""
-    return load_job_spec({"schedule": {"monthly": {"days": [1]}}, "container": {"image": "none"}})

@@ -17,6 +17,7 @@ from tidewheel.cli.inputs import assumed_outputs, pluralize
 from tidewheel.cli.options import Format
 from tidewheel.cli.output import print_data, print_stderr, print_table
 from tidewheel.cli.plan_calendar import print_calendar
+from tidewheel.cli.ranges import bound, check_range, has_more_periods
 from tidewheel.engine import (
     Job,
     PlannedPeriod,
@@ -27,11 +28,12 @@ from tidewheel.engine import (
     timetable_of,
     upstreams_in_rules,
 )
-from tidewheel.periods.clock import LATEST, local_date, local_text, parse_bound
+from tidewheel.periods.clock import LATEST, local_date, local_text
 from tidewheel.periods.record import Outcome
 from tidewheel.periods.timetable import Timetable
 
 _DEFAULT_PERIODS = 10
+_MAX_PERIODS = 1_000_000
 _ROWS_PER_WRITE = 1024
 
 
@@ -57,7 +59,7 @@ class Listing:
         rows = warnings.collect(planned_periods(job, lo, hi, outputs))
         if self.calendar:
             shift = timedelta(days=self.by_data_date)
-            days = [local_date(bound, timetable.zone) - shift for bound in (lo, hi)]
+            days = [local_date(end, timetable.zone) - shift for end in (lo, hi)]
             print_calendar(rows, days[0], days[1], self.by_data_date)
         elif self.output == Format.JSON:
             _print_json(rows)
@@ -70,26 +72,23 @@ class Listing:
     def _range(self, job: Job, timetable: Timetable) -> tuple[int, int]:
         now, first, last = int(time.time()), self.first, self.last
         if self.month or (self.calendar and not last):
-            start = _bound("--from", first, timetable, end=False) if first else now
+            start = bound("--from", first, timetable.zone) if first else now
             day = _first_of(self.month) if self.month else local_date(start, timetable.zone).replace(day=1)
             day += timedelta(days=self.by_data_date)
             first, last = first or str(day), str(day + timedelta(days=monthrange(day.year, day.month)[1] - 1))
-        lo = _bound("--from", first, timetable, end=False) if first else now
+        lo = bound("--from", first, timetable.zone) if first else now
         if not last:
             return lo, max(islice(job.record.periods(lo, LATEST), _DEFAULT_PERIODS), default=lo)
-        hi = _bound("--to", last, timetable, end=True)
-        if lo > hi:
-            raise Invalid(
-                Reason.INVALID_RANGE, f"--to is before {'--from; swap them' if first else 'now; give --from too'}"
-            )
-        return lo, min(hi, LATEST)
-
-
-def _bound(option: str, text: str, timetable: Timetable, *, end: bool) -> int:
-    try:
-        return parse_bound(text, timetable.zone, end=end)
-    except Invalid as error:
-        raise Invalid(error.reason, f"{option}: {error.message}") from None
+        hi = min(bound("--to", last, timetable.zone), LATEST)
+        check_range(lo, hi, from_now=not first)
+        # JSON and YAML list every upstream period too.
+        for listed in dict.fromkeys((job, *(job.upstreams if self.output else ()))):
+            if has_more_periods([listed], lo, hi, _MAX_PERIODS):
+                raise Invalid(
+                    Reason.TOO_LARGE,
+                    f"{listed.name} has more than the limit of {_MAX_PERIODS:,} periods in the range; narrow it",
+                )
+        return lo, hi
 
 
 def _first_of(month: str) -> date:

@@ -2,20 +2,24 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import typer
 from pydantic import TypeAdapter, ValidationError
 
+from tidewheel.api import kinds
 from tidewheel.api.base import Invalid
 from tidewheel.api.reasons import Reason
 from tidewheel.api.values import Duration, parse_duration
 from tidewheel.authoring.files import Files
-from tidewheel.periods.clock import DAY, parse_bound, zone
-from tidewheel.simulator.assumptions import Assumptions, Value, ValuesByPattern
+from tidewheel.cli.ranges import bound, check_range, has_more_periods
+from tidewheel.periods.clock import DAY, zone
+from tidewheel.simulator.assumptions import Assumptions, ValuesByPattern
 
+_MAX_PERIODS = 100_000
 _DURATION: TypeAdapter[str] = TypeAdapter(Duration)
 
 
@@ -29,20 +33,25 @@ def span(files: Files, first: str | None, last: str | None, zone_name: str | Non
     zones = {job.record.timetable.zone for job in files.state.jobs.values() if job.record.timetable}
     shared = zones.pop() if len(zones) == 1 else zone("UTC")
     local = zone(zone_name, "--time-zone") if zone_name else shared
-    lo = _for_option("--from", lambda: parse_bound(first, local, end=False)) if first else int(time.time())
-    hi = _for_option("--to", lambda: parse_bound(last, local, end=True)) if last else lo + DAY - 1
-    if lo > hi:
+    lo = bound("--from", first, local) if first else int(time.time())
+    hi = bound("--to", last, local) if last else lo + DAY - 1
+    check_range(lo, hi, from_now=not first)
+    room = _MAX_PERIODS - sum(_backfilled_periods(files, lo))
+    if room < 0 or has_more_periods(files.state.jobs.values(), lo, hi, room):
         raise Invalid(
-            Reason.INVALID_RANGE, f"--to is before {'--from; swap them' if first else 'now; give --from too'}"
+            Reason.TOO_LARGE,
+            f"the Jobs and Backfills have more than the limit of {_MAX_PERIODS:,} periods to play; "
+            "narrow the range, or give fewer files",
         )
     return Span(lo, hi, local)
 
 
-def _for_option(option: str, read: Callable[[], Value]) -> Value:
-    try:
-        return read()
-    except Invalid as error:
-        raise Invalid(error.reason, f"{option}: {error.message}") from None
+def _backfilled_periods(files: Files, now: int) -> Iterator[int]:
+    for manifest in files.found.objects:
+        if manifest.kind is kinds.BACKFILL:
+            with suppress(Invalid):  # it then runs nothing, and the report says why
+                plan = files.plan_of(manifest, now)
+                yield plan.total - plan.kept
 
 
 def assumptions(

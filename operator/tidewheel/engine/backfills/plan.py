@@ -36,15 +36,16 @@ def plan_backfill(spec: BackfillSpec, roots: list[Job], created: int) -> Generat
         _choose_periods_to_run(spec, job, periods)
         if spec.downstream and not spec.force_success:
             yield from _cover_chain(job, until, periods)
-        covered = yield from _count(job, periods.covered, MAX_PERIODS - plan.total)
-        plan.total += covered
-        plan.kept += covered - (yield from _count(job, periods.to_run, MAX_PERIODS))
+        plan.total += yield from _count(job, periods.covered, MAX_PERIODS - plan.total)
         plan.jobs[job] = periods
         ranges += len(periods.to_run) + len(periods.stale)
         if ranges > _MOST_RANGES:
             raise Invalid(
                 Reason.TOO_LARGE, f"its periods lie in over {_MOST_RANGES:,} separate stretches; narrow ranges"
             )
+    plan.kept = plan.total
+    for job, periods in plan.jobs.items():
+        plan.kept -= yield from _count(job, periods.to_run, MAX_PERIODS)
     if not spec.force_success:  # forcing replaces no data
         plan.staleness = yield from find_stale({job: periods.to_run for job, periods in plan.jobs.items()}, created)
     return plan
@@ -92,10 +93,10 @@ def _cover_dependent_periods(plan: BackfillPlan, job: Job, until: int, periods: 
         spans = (reach(dependency, timetable, upstream.record, *span) for span in theirs.covered) if theirs else ()
         for lo, hi in Intervals(spans):
             assert theirs is not None
+            # Counting refuses too many periods far sooner than matching each of them.
+            yield from _count(job, [(lo, min(hi, until))], MAX_PERIODS, extended=False)
             since: dict[Intervals, int] = {}  # where the present stretch of each set began
             for index, plan_time in enumerate(job.record.periods(lo, min(hi, until))):
-                if index > MAX_PERIODS:
-                    raise _too_many()
                 found = match(dependency, timetable, plan_time, upstream.record)
                 for source, target in ((theirs.covered, periods.covered), (theirs.to_run, periods.stale)):
                     if has_period(upstream, source, found.lo, found.hi):
@@ -126,17 +127,17 @@ def _choose_periods_to_run(spec: BackfillSpec, job: Job, periods: JobPlan) -> No
         periods.to_run.add(lo, hi)
 
 
-def _count(job: Job, periods: Intervals, most: int) -> Generator[None, None, int]:
+def _count(
+    job: Job, periods: Iterable[tuple[int, int]], most: int, *, extended: bool = True
+) -> Generator[None, None, int]:
     count = 0
     for first, last in list(periods):
         for lo in range(first, last + 1, _COUNTED_AT_ONCE):
-            count += job.record.count(lo, min(lo + _COUNTED_AT_ONCE - 1, last), extended=True)
+            count += job.record.count(lo, min(lo + _COUNTED_AT_ONCE - 1, last), extended)
             if count > most:
-                raise _too_many()
+                raise Invalid(
+                    Reason.TOO_LARGE, f"it covers over {MAX_PERIODS:,} periods; narrow ranges, or split it into several"
+                )
             if lo > first:
                 yield
     return count
-
-
-def _too_many() -> Invalid:
-    return Invalid(Reason.TOO_LARGE, f"it covers over {MAX_PERIODS:,} periods; narrow ranges, or split it into several")
