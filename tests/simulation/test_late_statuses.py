@@ -49,3 +49,18 @@ def test_a_node_whose_success_lands_late_keeps_it_and_runs_once(monkeypatch, lag
     assert ran(world) == ["once/1/first/1", "once/1/second/1"]
     assert (status["phase"], status["nodes"]["first"]["outputs"]) == ("Succeeded", {"rows": 7})
     assert world.list("batch", "tidewheel.dev/active") == []
+
+
+def test_a_success_that_lands_late_is_not_replaced_by_another_ending():
+    world = World()
+    world.apply(job("load"))
+    world.run()
+    world.network.stall = lambda request: 20 * (request.resource is INSTANCES and b"Completed" in (request.body or b""))
+    world.apply(instance("once", "load"))
+    world.run(10)
+    world.delete("twjob", "load")  # for which the next leader cancels the run
+    world.restart()
+    world.run(20)
+    assert world.status("ji", "once")["phase"] == "Succeeded"
+    world.run("5m")
+    assert world.status("ji", "once")["phase"] == "Succeeded"

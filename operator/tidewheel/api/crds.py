@@ -35,7 +35,7 @@ def crd(kind: Kind) -> Json:
     }
     selectable = [column.path for column in kind.columns if column.path in _SELECTABLE]
     if kind is INSTANCE:
-        selectable += [".status.internalError", ".spec.rerun"]
+        selectable += [".status.internalError", ".spec.rerun", ".spec.run"]
     if selectable:
         version["selectableFields"] = [{"jsonPath": path} for path in selectable]
     return {

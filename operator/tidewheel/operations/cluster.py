@@ -151,8 +151,8 @@ class Cluster:
 
     async def unsucceeded_instances(self, namespace: str) -> list[Json]:
         """With the succeeded ones that the operator keeps failing on, or has yet to rerun."""
-        selectors = [f"status.phase!={Phase.SUCCEEDED}"], ["status.internalError=true"], ["spec.rerun=true"]
-        found = await self._instances(namespace, *selectors)
+        fields = f"status.phase!={Phase.SUCCEEDED}", "status.internalError=true", "spec.rerun=true", "spec.run!=1"
+        found = await self._instances(namespace, *([field] for field in fields))
         return [body for body in found if phase_of(body) != Phase.SUCCEEDED or internal_error(body["status"])]
 
     async def _instances(self, namespace: str, *selectors: list[str]) -> list[Json]:

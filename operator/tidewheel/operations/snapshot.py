@@ -19,6 +19,7 @@ class Snapshot:
         self.namespace = namespace
         self.list_errors: dict[Resource, Invalid] = {}  # why a kind could not be listed
         self.watch_errors: dict[Resource, str] = {}  # why the objects of a kind may be out of date
+        self.untimed_edits: dict[tuple[Resource, Key, int], int] = {}  # when each generation was first seen unanswered
         self._objects: dict[Resource, dict[Key, Json]] = {}
         self._by_job: dict[Resource, defaultdict[Key, dict[Key, Json]]] = {}
 

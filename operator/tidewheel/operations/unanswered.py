@@ -1,11 +1,13 @@
 """Since when an object has waited for a word from the operator."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 from tidewheel.api import labels
 from tidewheel.api.base import Json
 from tidewheel.api.instance import Phase
 from tidewheel.api.provenance import status_written_at
+from tidewheel.api.status import internal_error
 from tidewheel.api.values import parse_time
 
 SECONDS_TO_ANSWER = 15
@@ -17,13 +19,14 @@ def has_unanswered_edit(body: Json) -> bool:
     return bool("status" in body and generation > max(body["status"].get("observedGeneration", 0), 1))
 
 
-def unanswered_since(body: Json) -> int | None:
-    """None if the operator owes it nothing. For an instance that is not yet due, the time lies ahead."""
+def unanswered_since(body: Json, first_seen: Callable[[], int | None] = lambda: None) -> int | None:
+    """None if the operator owes it nothing. For an instance that is not yet due, the time lies ahead.
+    `first_seen` stands in for the time of an edit that has left none."""
     metadata, status = body["metadata"], body.get("status", {})
     if "deletionTimestamp" in metadata and labels.FINALIZER not in metadata.get("finalizers", ()):
         return None
     if has_unanswered_edit(body):
-        return _edited_at(body)
+        return _edited_at(body) or (None if internal_error(status) else first_seen())
     if status.get("phase") == Phase.SCHEDULED:
         return due_since(body)
     return parse_time(metadata["creationTimestamp"]) if status.get("observedGeneration", 0) < 1 else None
@@ -46,4 +49,4 @@ def _edited_at(body: Json) -> int | None:
     changes = [each.get("time") for each in metadata.get("managedFields", ()) if not each.get("subresource")]
     times = filter(None, [*changes, metadata["creationTimestamp"], metadata.get("deletionTimestamp")])
     latest = max(map(parse_time, times))
-    return latest if latest >= (status_written_at(body) or 0) else None
+    return latest if latest > (status_written_at(body) or 0) else None

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.leases import ActingOperator
@@ -13,7 +14,7 @@ from tidewheel.operations.leases import read_operators
 from tidewheel.operations.remedies import Remedy
 from tidewheel.operations.snapshot import Snapshot
 from tidewheel.operations.unanswered import SECONDS_TO_ANSWER, unanswered_since
-from tidewheel.ports.requests import HISTORIES, JOBS, OUR_RESOURCES, Resource, key_of
+from tidewheel.ports.requests import HISTORIES, JOBS, OUR_RESOURCES, Key, Resource, key_of
 
 NO_OPERATOR, OPERATOR_UNKNOWN, UNREADABLE, WATCH_BROKEN = "NoOperator", "OperatorUnknown", "Unreadable", "WatchBroken"
 STATUS_NOT_STORED = "StatusNotStored"
@@ -47,16 +48,22 @@ def with_warnings(found: Json, warnings: list[Json]) -> Json:
 
 async def unanswered_objects(snapshot: Snapshot, now: float) -> dict[str, list[tuple[int, str]]]:
     """For each namespace, the time and name of whatever has waited too long for the operator."""
-    found = defaultdict(list)
+    found, untimed = defaultdict(list), dict[tuple[Resource, Key, int], int]()
+
+    def first_seen(resource: Resource, body: Json) -> int:
+        edit = resource, key_of(body), body["metadata"]["generation"]
+        return untimed.setdefault(edit, snapshot.untimed_edits.get(edit, int(now)))
+
     for resource in OUR_RESOURCES:
         # A copy that is out of date would blame the operator for answers that have not reached us.
         if resource is HISTORIES or resource in snapshot.watch_errors:
             continue
         for body in await list_if_readable(snapshot, resource, snapshot.namespace):
-            since = unanswered_since(body)
+            since = unanswered_since(body, partial(first_seen, resource, body))
             if since is not None and since < now - SECONDS_TO_ANSWER:
                 namespace, name = key_of(body)
                 found[namespace].append((since, f"{resource.kind} {name}"))
+    snapshot.untimed_edits = untimed
     return found
 
 

@@ -80,7 +80,7 @@ def test_an_operator_that_has_come_to_rest_has_left_nothing_unanswered(seed):
     objects = Snapshot(None, "")
     for resource in OUR_RESOURCES:
         objects.replace(resource, deepcopy(list(history.world.store.objects[resource].values())))
-    assert asyncio.run(unanswered_objects(objects, history.world.now)) == {}
+    assert asyncio.run(unanswered_objects(objects, history.world.now)) == objects.untimed_edits == {}
 
 
 def test_the_leases_tell_where_nothing_is_due(world):

@@ -700,3 +700,4 @@ spec:
     - jsonPath: .spec.job
     - jsonPath: .status.internalError
     - jsonPath: .spec.rerun
+    - jsonPath: .spec.run

@@ -8,13 +8,14 @@ from tidewheel.api.instance import Phase
 from tidewheel.cli.oncall.session import Session
 from tidewheel.cli.options import Format
 from tidewheel.cli.output import print_data, print_stderr, print_table, printable
-from tidewheel.operations.attention import attention, read_unsucceeded
+from tidewheel.operations.attention import attention
 from tidewheel.operations.blockers import explain
 from tidewheel.operations.chain import Explanation
 from tidewheel.operations.cluster import require
 from tidewheel.operations.logs import failure_log
 from tidewheel.operations.snapshot import Snapshot
 from tidewheel.operations.unstored import unstored_warnings
+from tidewheel.operations.untimed_edits import read_after_untimed_edits
 from tidewheel.operations.warnings import read_warnings, with_warnings
 from tidewheel.periods.record import Outcome
 from tidewheel.ports.requests import INSTANCES, OUR_RESOURCES
@@ -24,9 +25,8 @@ _MAX_INDENT = 8
 
 
 async def status(session: Session, selector: str | None, output: Format | None) -> None:
-    # The time is taken first, so that a slow list makes nothing look unanswered.
-    now, connection = await session.cluster.now(), session.flags.as_arguments
-    snapshot = await read_unsucceeded(session.cluster, session.namespace)
+    connection = session.flags.as_arguments
+    snapshot, now = await read_after_untimed_edits(session.cluster, session.namespace)
     found = await attention(snapshot, session.namespace, selector, connection, now)
     of_operator, unstored = await asyncio.gather(
         read_warnings(snapshot, selector, now, connection), unstored_warnings(session.cluster, session.namespace)

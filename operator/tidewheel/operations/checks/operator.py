@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from tidewheel.api.base import Invalid
 from tidewheel.api.leases import CLAIM
 from tidewheel.api.values import format_time
-from tidewheel.operations.attention import read_unsucceeded
 from tidewheel.operations.checks.finding import Finding, Result
 from tidewheel.operations.cluster import Cluster
 from tidewheel.operations.leases import read_operators
+from tidewheel.operations.untimed_edits import read_after_untimed_edits
 from tidewheel.operations.warnings import unanswered_objects
 
 
@@ -25,7 +25,7 @@ async def check_operator(cluster: Cluster, namespace: str, connection: Sequence[
         return Finding(Result.UNKNOWN, operator.message, remedy if operator.reason == "Forbidden" else "")
     leads = f"{operator.identity} leads and serves {namespace}"
     try:
-        unanswered = (await unanswered_objects(await read_unsucceeded(cluster, namespace), now)).get(namespace)
+        unanswered = (await unanswered_objects(*await read_after_untimed_edits(cluster, namespace))).get(namespace)
     except Invalid as error:
         return Finding(Result.UNKNOWN, f"{leads}, but its answers cannot be read: {error.message}")
     if unanswered:
