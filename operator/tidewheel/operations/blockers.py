@@ -74,7 +74,13 @@ class Explainer:
         """Goes on past periods that are not due yet, if that leads to something that time may not clear."""
         longer = explanation
         while (root := longer.root).row["phase"] in (Phase.SCHEDULED, PLANNED) and not root.needs_a_person:
-            longer = await self._extend(longer.chain, await as_if_due(self._reader, root.row))
+            try:
+                longer = await self._extend(longer.chain, await as_if_due(self._reader, root.row))
+            except ApiError as error:
+                if error.code != 403:
+                    raise
+                history = {"kind": "JobHistory", "namespace": root.key[0], "name": root.row["job"]}
+                return Explanation([*longer.chain, ChainLink(_unreadable_row(history, error))])
             if longer.root is root:
                 break
         return longer if longer.root.needs_a_person or longer.root.is_unreadable else explanation
@@ -176,10 +182,14 @@ def _blocker_row(blocker: Json, phase: str, message: str) -> Json:
     return {**blocker, "phase": phase, "reason": "", "message": message}
 
 
+def _unreadable_row(blocker: Json, refusal: ApiError) -> Json:
+    return _blocker_row(blocker, FORBIDDEN, f"you may not read it: {refusal.message}")
+
+
 def _unreadable_link(waiter: Json, refusal: ApiError) -> ChainLink:
     """The waiter's own status tells whether time will clear it."""
     status = waiter["status"]
-    row = _blocker_row(status["blockedBy"], FORBIDDEN, f"you may not read it: {refusal.message}")
+    row = _unreadable_row(status["blockedBy"], refusal)
     steps = _remedies(waiter, key_of(waiter), Phase.CANCELED, "") if status["phase"] == Phase.CANCELED else []
     needs_outputs = status.get("gate", {}).get("needs") == "Outputs"
     return ChainLink(row, status.get("reason") in NEEDS_A_PERSON or needs_outputs, steps)

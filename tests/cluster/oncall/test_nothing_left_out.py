@@ -109,7 +109,7 @@ def test_a_user_of_one_namespace_sees_what_a_failure_in_another_holds(new_worksp
     assert problems(ns, "--kubeconfig", user) == {period("sum"): "Blocked", period("strict"): "Canceled"}
     for name in (period("sum"), period("sum", -1)):
         said = ns.tidewheel("why", name, "--kubeconfig", user).stdout
-        assert f"Ask someone who may read namespace {theirs.name}" in said and NOTHING_TO_CLEAR not in said
+        assert f"Ask someone who may read it, in namespace {theirs.name}" in said and NOTHING_TO_CLEAR not in said
     with scenes.console(ns, kubeconfig=user) as console:
         console.open(page)
         blocked = row(page, period("sum"))

@@ -6,7 +6,7 @@ from tidewheel.api.job import JobSpec
 from tidewheel.kube.client import ApiError
 from tidewheel.operations.blockers import explain
 from tidewheel.periods.timetable import recurrence_of
-from tidewheel.ports.requests import Response
+from tidewheel.ports.requests import HISTORIES, Response
 
 
 def why(*bodies, cluster=None, connection=()):
@@ -89,6 +89,16 @@ def test_a_blocker_that_the_caller_may_not_read_ends_the_chain():
     assert [(link["namespace"], link["phase"]) for link in told["chain"]] == [
         ("sales", "Waiting"),
         ("raw", "Forbidden"),
+    ]
+
+
+def test_a_caller_who_may_not_read_histories_is_told_that_the_chain_of_a_future_period_is_unknown():
+    objects = snapshot(instance("x", "Scheduled", dueTime="2099-01-02T00:00:00Z"), job("a", schedule={"daily": {}}))
+    objects.list_errors[HISTORIES] = ApiError(Response(403, {"message": "jobhistories is forbidden"}))
+    chain = asyncio.run(explain(objects, ("sales", "x"))).as_json(())["chain"]
+    assert [(link["kind"], link["phase"]) for link in chain] == [
+        ("JobInstance", "Scheduled"),
+        ("JobHistory", "Forbidden"),
     ]
 
 

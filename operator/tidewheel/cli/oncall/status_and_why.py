@@ -111,7 +111,7 @@ async def why(session: Session, name: str, output: Format | None) -> None:
         print()
         _print_warnings(explanation["warnings"])
     if explained.root.is_unreadable:
-        print("\n" + printable(f"Ask someone who may read namespace {explained.root.key[0]} about it."))
+        print("\n" + printable(f"Ask someone who may read it, in namespace {explained.root.key[0]}."))
     elif not (is_done or explanation["needsAction"] or explanation["warnings"]):
         print("\nThere is nothing to clear: it goes on when that is over.")
     _print_remedies(explanation["remedies"])

@@ -21,6 +21,7 @@ import {
   toast,
 } from "./parts.js";
 
+const LINKED_KINDS = ["Job", "TaskGroup", "Backfill"]; // the link to one of these has only its name
 const GATE_SIGNS = { passed: "✓", holding: "●", ended: "■", ahead: "" };
 
 export async function load(route, show) {
@@ -77,7 +78,7 @@ function why({ why: { chain, remedies }, ...view }) {
   const step = (shown, index) =>
     h(
       "li",
-      index > 0 && [!["JobInstance", "Secret"].includes(shown.kind) && h("span.muted", shown.kind), link(shown)],
+      index > 0 && [LINKED_KINDS.includes(shown.kind) && h("span.muted", shown.kind), link(shown)],
       badge(shown.phase),
       h("span", shown.message),
     );
