@@ -6,17 +6,21 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tidewheel.api.base import Invalid
 from tidewheel.authoring.date_formats import dates_in, order_shown_by, read_date, tidy
-from tidewheel.authoring.holiday_list import WORKDAY, Entry
+from tidewheel.authoring.holiday_kinds import classify, read_mark
+from tidewheel.authoring.holiday_list import MAX_DAYS, Entry, InvalidList, Mark, days_of, stretches, within_limit
 
-_REASON = "InvalidHolidayList"
 # Headers, in lower case and without spaces or punctuation.
-_FIRST = re.compile(r"(holiday)?dates?|datum|日期|(date)?(from|start|begin|first)(date|day)?|von|开始(日期|时间)?")
+_FIRST = re.compile(r"(holiday)?dates?|datum|日[期付]|(date)?(from|start|begin|first)(date|day)?|von|开始(日期|时间)?")
 _LAST = re.compile(r"(date)?(to|end|until|last|through)(date|day)?|bis|结束(日期|时间)?")
 _IS_OFF = re.compile(r"(is)?(holiday|off|offday|dayoff|closed)|是否(放假|节假日|休息)")
 _IS_WORKED = re.compile(r"(is)?(work(ing)?(day)?|businessday|open)|是否(上班|工作日)")
+_KIND = re.compile(
+    r".*(types?|kind|category|categories|status)|class|scope|typ|art|kategorie|tipo|тип|.*([类類][型别別]|区分|種別|구분)"
+    r"|(country|countries|state|province|region|subdivision|county|counties|market|exchange)(s|code|name)?|bundesland"
+)
 _ANSWERS = dict.fromkeys(("true", "yes", "y", "1", "是"), True) | dict.fromkeys(("false", "no", "n", "0", "否"), False)
+_LONGEST_WORKING_STRETCH_DAYS = 13
 
 
 class _Row(NamedTuple):
@@ -46,7 +50,10 @@ class CsvReader:
     notes: list[str] = field(default_factory=list)
 
     def entries(self, text: str) -> list[Entry]:
+        if max(text.count("\n"), text.count("\r")) > MAX_DAYS:
+            raise InvalidList(f"has more than the limit of {MAX_DAYS:,} lines; drop some years")
         headers, rows = self._split(_rows(text))
+        columns = _Meanings(headers, rows)
         first, last = self._columns(headers, rows)
         written = {
             row.line: [text for index in (first, last) for text in dates_in(row.cell(index), numbers_too=bool(headers))]
@@ -69,9 +76,9 @@ class CsvReader:
                 if days[0] > days[-1]:
                     raise ValueError(f"the range from {days[0]} to {days[-1]} ends before it begins")
             except ValueError as error:
-                raise Invalid(_REASON, f"line {row.line}: {error}") from None
-            found.append(Entry(days[0], days[-1], _is_workday(headers, row), " ".join(row.cells)))
-        return found
+                raise InvalidList(f"line {row.line}: {error}") from None
+            found.append(Entry(days[0], days[-1], *columns.describe(row), " ".join(row.cells)))
+        return _without_ordinary_days(within_limit(found)) if columns.tells_only_holidays else found
 
     def _names_dates(self, header: str) -> bool:
         return header == _header(self.column) if self.column else bool(_FIRST.fullmatch(header))
@@ -82,10 +89,10 @@ class CsvReader:
             if not row.date_columns and any(map(self._names_dates, row.as_headers)):
                 return row.as_headers, rows[index + 1 :]
         if self.column:
-            raise Invalid(_REASON, f"no column is headed {self.column!r}; correct --column")
+            raise InvalidList(f"no column is headed {self.column!r}; correct --column")
         start = next((index for index, row in enumerate(rows) if row.date_columns), None)
         if start is None:
-            raise Invalid(_REASON, "holds no date; write one such as 2027-01-05 on each line")
+            raise InvalidList("holds no date; write one such as 2027-01-05 on each line")
         # What stands above the first date is a header or a title, unless it is a malformed date.
         column = rows[start].date_columns[0]
         while start and re.match(r"\d+[-./]\w+[-./]|\d\d?[-./]\d", rows[start - 1].cell(column)):
@@ -101,7 +108,7 @@ class CsvReader:
         others = [index for index in dated if index not in (first, last)]
         if others and not self.column:
             which = " and ".join(str(index + 1) for index in sorted([first, *others]))
-            raise Invalid(_REASON, f"columns {which} hold dates; choose one with --column, or head them From and To")
+            raise InvalidList(f"columns {which} hold dates; choose one with --column, or head them From and To")
         return first, last if last != first else None
 
 
@@ -120,7 +127,7 @@ def _rows(text: str) -> list[_Row]:
     # The delimiter is the one that leaves the most dates in cells of their own.
     best = max(readings, key=lambda rows: sum(len(row.date_columns) for row in rows), default=[])
     if failure and not any(row.date_columns for row in best):
-        raise Invalid(_REASON, f"is not valid CSV: {failure}; check its quotes")
+        raise InvalidList(f"is not valid CSV: {failure}; check its quotes")
     return best
 
 
@@ -132,9 +139,41 @@ def _is_remark(row: _Row, column: int, *, is_below: bool) -> bool:
     return is_below and (len(set(row.cells) - {""}) == 1 or "total" in " ".join(row.cells).lower())
 
 
-def _is_workday(headers: list[str], row: _Row) -> bool:
-    for header, cell in zip(headers, row.cells, strict=False):
-        answer = _ANSWERS.get(cell.lower())
-        if answer is not None and (_IS_OFF.fullmatch(header) or _IS_WORKED.fullmatch(header)):
-            return answer != bool(_IS_OFF.fullmatch(header))
-    return any(map(WORKDAY.search, row.cells))
+class _Meanings:
+    """The columns that say what kind of day an entry is."""
+
+    def __init__(self, headers: list[str], rows: list[_Row]) -> None:
+        self._headers = headers
+        # A column headed Holiday may as well hold names.
+        self._flags = [
+            index
+            for index, header in enumerate(headers)
+            if (_IS_OFF.fullmatch(header) or _IS_WORKED.fullmatch(header))
+            and any(row.cell(index).lower() in _ANSWERS for row in rows)
+        ]
+        self._labels = [index for index, header in enumerate(headers) if _KIND.fullmatch(header)]
+        # Where one says whether the day is worked, that beats one that says whether it is a holiday.
+        self._flags.sort(key=lambda index: headers[index].endswith("holiday"))
+        self.tells_only_holidays = bool(self._flags) and headers[self._flags[0]].endswith("holiday")
+
+    def describe(self, row: _Row) -> tuple[str, str, Mark]:
+        """Its name, kind and mark."""
+        labels = [row.cell(index) for index in self._labels]
+        name = max((cell for cell in row.cells if cell not in labels and not dates_in(cell)), key=len, default="")
+        mark = read_mark(row.cells)
+        for index in self._flags[:1]:
+            header, answer = self._headers[index], _ANSWERS.get(row.cell(index).lower())
+            if answer is not None:
+                mark = Mark.OFF if answer == bool(_IS_OFF.fullmatch(header)) else Mark.WORKED
+            elif mark is Mark.NONE:
+                mark = Mark.DOUBTFUL
+            labels.insert(0, f"{header}={row.cell(index)}")
+        return name, *classify(labels, row.cells, mark)
+
+
+def _without_ordinary_days(entries: list[Entry]) -> list[Entry]:
+    """In a list of every date, "not a holiday" also stands beside weekends, and does not make them working days."""
+    worked = stretches(days_of(entry for entry in entries if entry.mark is Mark.WORKED))
+    if all((last - first).days < _LONGEST_WORKING_STRETCH_DAYS for first, last in worked):
+        return entries
+    return [entry._replace(mark=Mark.ORDINARY) if entry.mark is Mark.WORKED else entry for entry in entries]
