@@ -1,14 +1,14 @@
 """Proposes a dependency wherever one Job reads a table that another writes."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from tidewheel.api.base import Json
 from tidewheel.api.dependency import Dependency
 from tidewheel.authoring import sql
 from tidewheel.authoring.sql import Table, Tables
-from tidewheel.authoring.sql_sources import SqlSources
+from tidewheel.authoring.sql_sources import Script, SqlSources, Unread
 from tidewheel.engine import Job, State, may_depend, upstream_components
 from tidewheel.periods import windows
 from tidewheel.ports.requests import key_of
@@ -37,7 +37,7 @@ class Proposal:
 
 
 class Inference:
-    """Every Job may be an upstream; only the chosen ones get proposals and notes."""
+    """Every Job may be an upstream; only the chosen ones get proposals."""
 
     def __init__(self, state: State, bodies: Sequence[Json], sql_sources: SqlSources, dialect: str | None) -> None:
         sql.check_dialect(dialect)
@@ -45,23 +45,39 @@ class Inference:
         self._tables: dict[Job, Tables] = {}
         self._writers: defaultdict[str, list[tuple[Table, Job]]] = defaultdict(list)  # by the name's last part
         self.notes: list[str] = []
+        self.fully_read = 0
+        without_sql = []
+        is_spread = len({key_of(body)[0] for body in bodies}) > 1
         for body in bodies:
-            job, tables = state.jobs[key_of(body)], Tables()
-            for script in dict.fromkeys(sql_sources.scripts(job.key[0], body["spec"])):
-                tables.add(script, dialect)
-            self._tables[job] = tables
-            for table in tables.writes - tables.temporary:
-                self._writers[table[-1]].append((table, job))
-            hint = "" if dialect else "; name its dialect with --dialect"
-            self.notes += (f"Job {job.name}: cannot read {cause}{hint}" for cause in tables.unread)
-            self.notes += (
-                f"Job {job.name}: found no single file for {path}; give its ConfigMap, or its folder with --sql"
-                for path in dict.fromkeys(sql_sources.missing)
-            )
+            job = state.jobs[key_of(body)]
+            name = "/".join(job.key) if is_spread else job.name
+            found = dict.fromkeys(sql_sources.scripts(job.key[0], body["spec"]))
+            unread = self._read(job, found, dialect)
+            self.notes += (f"Job {name}: {cause}" for cause in unread)
+            self.fully_read += bool(found and not unread)
+            without_sql += [] if found else [name]
+        if without_sql:
+            self.notes.append(f"found no SQL in these Jobs: {', '.join(without_sql)}")
 
-    @property
-    def jobs_with_sql(self) -> int:
-        return sum(bool(tables.reads or tables.writes) for tables in self._tables.values())
+    def _read(self, job: Job, found: Iterable[Script | Unread], dialect: str | None) -> list[str]:
+        """Notes its tables, and tells what could not be read."""
+        tables = self._tables[job] = Tables()
+        unread = []
+        for script in found:
+            if isinstance(script, Unread):
+                unread.append(script.cause)
+                continue
+            tables.add(script.text, dialect)
+            if script.model:
+                tables.writes.add((script.model.lower(),))
+        for table in tables.writes - tables.temporary:
+            self._writers[table[-1]].append((table, job))
+        unread += (f"cannot read {cause}" for cause in dict.fromkeys(tables.unread))
+        return unread + [
+            f"the schema of {table[-1]} is a variable whose value is not known, so it is taken for any"
+            for table in sorted(tables.reads | tables.writes)
+            if sql.UNKNOWN in table
+        ]
 
     def proposals(self, chosen: Sequence[Json], now: float) -> list[Proposal]:
         found = []
@@ -84,8 +100,13 @@ class Inference:
         for table in self._tables[job].reads - self._tables[job].temporary:
             for written, writer in self._writers.get(table[-1], ()):
                 if writer is not job and sql.same(table, written):
-                    upstreams[writer].add(".".join(table if len(table) > len(written) else written))
+                    fuller = max(_known(written), _known(table), key=len)
+                    upstreams[writer].add(".".join(fuller))
         return upstreams
+
+
+def _known(table: Table) -> list[str]:
+    return [part for part in table if part != sql.UNKNOWN]
 
 
 def _obstacles(job: Job, upstream: Job, now: int) -> Iterator[str]:

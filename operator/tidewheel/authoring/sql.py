@@ -1,16 +1,34 @@
 """The tables that SQL reads and writes."""
 
 import logging
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any
 
 import sqlglot
 from sqlglot import exp
-from sqlglot.errors import ParseError, SqlglotError
+from sqlglot.errors import ParseError, SqlglotError, TokenError
 
 from tidewheel.api.base import Invalid
 
 Table = tuple[str, ...]  # the parts of its name, in lower case
 
+UNKNOWN = "_x_"  # stands for a variable without a fixed value, also within a table's name
+
+_STATEMENT = re.compile(
+    r"(?:\s|--[^\n]*+|/\*.*?\*/)*+\(?(?:"
+    r"(?:insert|replace|merge)\s+(?:into|overwrite|ignore|or)\b|(?:select|with)\s.*\bfrom\b|delete\s+from\b"
+    r"|update\s.*\bset\b|(?:create|drop|alter)\s+(?:\w+\s+){0,3}(?:table|view)\b|truncate\s+(?!-)|load\s+data\b"
+    r"|\\?copy\s.*\b(?:from|to)\b|from\s.*\binsert\b|call\s+[\w.]+\s*\(|refresh\s+materialized\b"
+    r"|(?:use\s|set\s+(?!-)|\\set\s|begin\b|declare\s+(?!-))[^;]*;.*\b(?:from|into|table)\b)",
+    re.IGNORECASE | re.DOTALL,
+)
+# Lines that the client handles itself. The first kind ends a statement, and the second has no semicolon of its own.
+_BATCH_END = re.compile(r"^[ \t]*(?:go(?:[ \t]+\d+)?|\\g\w*)[ \t\r]*$", re.IGNORECASE | re.MULTILINE)
+_CLIENT_COMMAND = re.compile(r"^[ \t]*(?:\\([a-z!]\w*)|:(r|setvar|on)\b)(.*)", re.IGNORECASE | re.MULTILINE)
+_INCLUDES = ("i", "ir", "include", "include_relative", "r")
 _WRITERS = (exp.Insert, exp.Create, exp.Merge, exp.Update, exp.Delete, exp.LoadData, exp.Alter, exp.Into)
 # These name a table without needing or making its rows.
 _HOUSEKEEPING = (exp.Drop, exp.Analyze, exp.Grant, exp.Describe, exp.Comment, exp.Set, exp.Refresh)
@@ -25,31 +43,67 @@ def check_dialect(dialect: str | None) -> None:
         raise Invalid("InvalidDialect", f"--dialect: {error}") from None
 
 
+def looks_like_sql(text: str) -> bool:
+    return bool(_STATEMENT.match(text))
+
+
 @dataclass
 class Tables:
     reads: set[Table] = field(default_factory=set)
     writes: set[Table] = field(default_factory=set)
     temporary: set[Table] = field(default_factory=set)
-    unread: list[str] = field(default_factory=list)  # why a text was passed over
+    unread: list[str] = field(default_factory=list)  # each statement that was passed over, and why
 
     def add(self, script: str, dialect: str | None) -> None:
-        try:
-            statements = sqlglot.parse(script, read=dialect)
-        except (SqlglotError, RecursionError) as error:
-            cause = error.errors[0]["description"] if isinstance(error, ParseError) and error.errors else "bad syntax"
-            self.unread.append(f"`{_beginning(script)}`: {cause.partition(' for <class')[0].partition(' but got')[0]}")
-            return
+        """A statement that cannot be read does not hide the others."""
+        reader = sqlglot.Dialect.get_or_raise(dialect)
+        hint = "" if dialect else "; name its dialect with --dialect"
         schema: Table = ()
-        for statement in filter(None, statements):
-            if isinstance(statement, exp.Use):
-                schema = _name(statement.this, ())
-            elif isinstance(statement, exp.Command):
-                if statement.name.upper() not in ("SET", "SHOW", "VACUUM", "MSCK", "ADD"):
-                    self.unread.append(f"`{_beginning(statement.sql())}`: unsupported syntax")
-            elif not isinstance(statement, _HOUSEKEEPING):
-                self._add_statement(statement, schema)
+        for text, tokens in self._statements(_CLIENT_COMMAND.sub(self._client_command, script), reader):
+            written = text[tokens[0].start : tokens[-1].end + 1]
+            try:
+                statements = reader.parser().parse(tokens, text)
+            except (SqlglotError, RecursionError) as error:
+                cause = (
+                    error.errors[0]["description"] if isinstance(error, ParseError) and error.errors else "bad syntax"
+                )
+                self._pass_over(written, cause.partition(" for <class")[0].partition(" but got")[0] + hint)
+                continue
+            for statement in filter(None, statements):
+                if isinstance(statement, exp.Use):
+                    schema = _name(statement.this, ())
+                elif _is_opaque(statement):
+                    shown = statement.sql() if isinstance(statement, exp.Command) else written
+                    self._pass_over(shown, f"it does not show its tables{hint}")
+                elif not isinstance(statement, _HOUSEKEEPING):
+                    self._add_statement(statement, schema, written)
 
-    def _add_statement(self, statement: exp.Expr, schema: Table) -> None:
+    def _pass_over(self, statement: str, cause: str) -> None:
+        self.unread.append(f"`{_beginning(statement)}`: {cause}")
+
+    def _client_command(self, line: re.Match[str]) -> str:
+        command = (line[1] or line[2]).lower()
+        if command in _INCLUDES:
+            self._pass_over(line[0], "an included file is not followed")
+        return f";copy{line[3]};" if command == "copy" else ";"
+
+    def _statements(self, script: str, reader: sqlglot.Dialect) -> Iterator[tuple[str, list[Any]]]:
+        """The tokens of each, with the text that their positions refer to."""
+        script = _BATCH_END.sub(";", script)
+        try:
+            tokens = reader.tokenize(script)
+        except TokenError:
+            parts = re.split(r";[ \t\r]*\n", script)
+            if len(parts) == 1:
+                self._pass_over(script, "a quote or comment is not closed")
+            else:
+                yield from (statement for part in parts for statement in self._statements(part, reader))
+            return
+        for is_end, group in groupby(tokens, key=lambda token: token.token_type is sqlglot.TokenType.SEMICOLON):
+            if not is_end:
+                yield script, list(group)
+
+    def _add_statement(self, statement: exp.Expr, schema: Table, text: str) -> None:
         targets = [writer.this for writer in statement.find_all(*_WRITERS)]
         if isinstance(statement, exp.TruncateTable):
             targets += statement.expressions
@@ -63,10 +117,19 @@ class Tables:
         for table in statement.find_all(exp.Table):
             if not isinstance(table.this, exp.Identifier):  # a table function
                 continue
-            if id(table) in written:
+            if table.name == UNKNOWN:
+                self._pass_over(text, "a table's name is a variable whose value is not known")
+            elif id(table) in written:
                 (self.temporary if is_temporary else self.writes).add(_name(table, schema))
             elif table.db or table.name.lower() not in named_queries:
                 self.reads.add(_name(table, schema))
+
+
+def _is_opaque(statement: exp.Expr) -> bool:
+    """Whether it may use tables that it does not show. Stray words parse as an expression."""
+    if isinstance(statement, exp.Command):
+        return statement.name.upper() not in ("SET", "SHOW", "VACUUM", "MSCK", "ADD", "PRINT")
+    return isinstance(statement, exp.Condition | exp.Alias) or statement.find(exp.Execute, exp.Command) is not None
 
 
 def _name(table: exp.Table, schema: Table) -> Table:
@@ -80,5 +143,5 @@ def _beginning(script: str) -> str:
 
 
 def same(one: Table, other: Table) -> bool:
-    """A name that leaves out its schema or catalog may be any."""
-    return all(a == b for a, b in zip(reversed(one), reversed(other), strict=False))
+    """A name that leaves out its schema or catalog may be any, and so may one that has a variable there."""
+    return all(a == b or UNKNOWN in (a, b) for a, b in zip(reversed(one), reversed(other), strict=False))

@@ -1,59 +1,72 @@
-"""Finds the SQL in a Job: in commands, arguments, variables, its ConfigMaps, and the .sql files that it names."""
+"""Finds the SQL in a Job: in commands, arguments, variables, its ConfigMaps, and the files that it names."""
 
 import re
-import shlex
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from tidewheel.api.base import Json
-from tidewheel.api.manifests import read_text
+from tidewheel.api.manifests import Unreadable, read_text
 from tidewheel.authoring.job_settings import containers, objects
+from tidewheel.authoring.sql import UNKNOWN, looks_like_sql
+from tidewheel.authoring.sql_commands import Role, shell_words, with_roles
+from tidewheel.authoring.sql_variables import READ_ELSEWHERE, Variables
 from tidewheel.ports.requests import Key, Resource
 
 CONFIG_MAPS = Resource("v1", "configmaps", "ConfigMap")
 
-_STATEMENT = re.compile(
-    r"(?:\s|--[^\n]*+|/\*.*?\*/)*+\(?(?:"
-    r"(?:insert|replace|merge)\s+(?:into|overwrite|ignore|or)\b|(?:select|with)\s.*\bfrom\b|delete\s+from\b"
-    r"|update\s.*\bset\b|(?:create|drop|alter)\s+(?:\w+\s+){0,3}(?:table|view)\b|truncate\s+(?!-)|load\s+data\b"
-    r"|copy\s.*\b(?:from|to)\b|from\s.*\binsert\b|(?:use\s|set\s+(?!-)|begin\b)[^;]*;.*\b(?:from|into|table)\b)",
-    re.IGNORECASE | re.DOTALL,
-)
-_HERE_DOCUMENT = re.compile(r"<<-?\s*(['\"]?)(\w+)\1[^\n]*\n(.*?)^\s*\2\s*$", re.DOTALL | re.MULTILINE)
-_VARIABLE = re.compile(r"\{\{.*?\}\}|\$\{(?:\w+:(?=\w))?(\w+)[^}]*\}|\$\((\w+)\)|\$([A-Za-z_]\w*)")
-_OPTION = re.compile(r"^--?[\w-]+=")
-_PLACEHOLDER = "_x_"  # stands for what differs from run to run, also within a table's name
+_SUFFIXES = (".sql", ".hql", ".hiveql", ".q", ".ddl", ".psql", ".pgsql", ".tsql", ".bq")
+_MAX_FILE_MIB = 4
 _MAX_QUOTING_DEPTH = 3
+_DBT_TABLE = re.compile(r"\{\{-?\s*(ref|source)\s*\((.*?)\)\s*-?\}\}", re.DOTALL)
+_DBT_THIS = re.compile(r"\{\{-?\s*this\s*-?\}\}")
+_DBT_MARKUP = re.compile(r"\{#.*?#\}|\{%-?\s.*?%\}|\{\{-?\s*config\s*\(.*?\)\s*-?\}\}", re.DOTALL)
 
 
-@dataclass
+class Script(NamedTuple):
+    text: str
+    model: str | None = None  # the table that dbt makes of it
+
+
+class Unread(NamedTuple):
+    cause: str
+
+
 class SqlSources:
     """Where SQL is kept outside Jobs."""
 
-    config_maps: Mapping[Key, Json]
-    files: list[Path]
-    missing: list[str] = field(default_factory=list)  # for the Job last read
+    def __init__(self, config_maps: Mapping[Key, Json], files: Iterable[Path]) -> None:
+        self._config_maps = config_maps
+        self._files: defaultdict[str, list[Path]] = defaultdict(list)
+        for file in files:
+            self._files[file.name].append(file)
 
-    def scripts(self, namespace: str, spec: Json) -> Iterator[str]:
-        self.missing = []
-        for node in spec.get("nodes") or [{}]:
-            works = [spec, node]
-            variables = self._variables(namespace, works)
-            mounted = {
-                key: text
-                for name in config_maps_of({**spec, "nodes": [node]})
-                for key, text in self._data(namespace, name).items()
-            }
-            texts = list(variables.values())
-            for container in (container for work in works for container in containers(work)):
-                texts += (word for name in ("command", "args") for word in _words(container.get(name)))
-            for text in texts:
-                yield from self._within(_substitute(text, variables), variables, mounted, _MAX_QUOTING_DEPTH)
+    def scripts(self, namespace: str, spec: Json) -> Iterator[Script | Unread]:
+        by_node = {node.get("name"): list(self._of_node(namespace, spec, node)) for node in spec.get("nodes") or [{}]}
+        for name, found in by_node.items():
+            yield from found
+            if not found and any(by_node.values()):
+                yield Unread(f"found no SQL in its node {name}")
+
+    def _of_node(self, namespace: str, spec: Json, node: Json) -> Iterator[Script | Unread]:
+        given = self._variables(namespace, [spec, node])
+        mounted = {
+            key: text
+            for name in config_maps_of({**spec, "nodes": [node]})
+            for key, text in self._data(namespace, name).items()
+        }
+        commands = [[value] for value in given.values()]
+        for container in (container for work in (spec, node) for container in containers(work)):
+            commands.append([*_words(container.get("command")), *_words(container.get("args"))])
+        variables = Variables(given, (word for words in commands for word in words))
+        for words in commands:
+            search = _Search(self._files, mounted, variables, _MAX_QUOTING_DEPTH)
+            yield from search.in_words(map(variables.substitute, words))
 
     def _data(self, namespace: str, name: object) -> dict[str, str]:
-        data = self.config_maps.get((namespace, str(name)), {}).get("data")
+        data = self._config_maps.get((namespace, str(name)), {}).get("data")
         return {key: text for key, text in data.items() if isinstance(text, str)} if isinstance(data, dict) else {}
 
     def _variables(self, namespace: str, works: list[Json]) -> dict[str, str]:
@@ -69,33 +82,68 @@ class SqlSources:
             variables |= work.get("parameters", {})
         return {name: value for name, value in variables.items() if isinstance(value, str)}
 
-    def _within(self, text: str, variables: dict[str, str], mounted: dict[str, str], depth: int) -> Iterator[str]:
-        text = _OPTION.sub("", text)
-        if _STATEMENT.match(text):
-            yield text
-        elif len(text.split()) == 1:
-            if (content := self._file(text.strip(), mounted)) is None:
-                return
-            if text.strip().endswith(".sql"):
-                yield _substitute(content, variables)
-            elif depth:
-                yield from self._within(_substitute(content, variables), variables, mounted, depth - 1)
-        elif depth:
-            documents = [found[3] for found in _HERE_DOCUMENT.finditer(text)]
-            for word in (*documents, *_shell_words(_HERE_DOCUMENT.sub("\n", text))):
-                yield from self._within(word, variables, mounted, depth - 1)
 
-    def _file(self, word: str, mounted: dict[str, str]) -> str | None:
+@dataclass(frozen=True)
+class _Search:
+    """Follows one command into its quotes and files."""
+
+    files: Mapping[str, list[Path]]  # by name
+    mounted: Mapping[str, str]
+    variables: Variables
+    depth: int
+
+    def in_words(self, words: Iterable[str]) -> Iterator[Script | Unread]:
+        for word, role in with_roles(words):
+            if role is Role.DBT_MODELS:
+                for model in word.split():
+                    yield from self._in_file(model if model.endswith(".sql") else f"{model}.sql", role)
+            elif word == READ_ELSEWHERE:
+                continue
+            elif role is not Role.OTHER and word == UNKNOWN:
+                yield Unread("its SQL or file is in a variable whose value is not known")
+            elif looks_like_sql(word) or (role is Role.SQL and not word.startswith(("$(", "`"))):
+                yield Script(word)
+            elif len(word.split()) == 1 or role is Role.FILE:
+                yield from self._in_file(word.strip(), role)
+            elif self.depth:
+                yield from replace(self, depth=self.depth - 1).in_words(shell_words(word.strip("`")))
+
+    def _in_file(self, word: str, role: Role) -> Iterator[Script | Unread]:
         path = PurePosixPath(word)
-        if path.name in mounted or path.suffix != ".sql":
-            return mounted.get(path.name)
-        # Of the files with that name, the one whose folders agree furthest with the path in the container.
+        is_sql = role is not Role.OTHER or path.suffix.lower() in _SUFFIXES
+        text = self.mounted.get(path.name)
+        if text is None and is_sql:
+            if (file := self._find(path)) is None:
+                yield Unread(f"found no single file for {word}; give its ConfigMap, or its folder with --sql")
+                return
+            try:
+                text = read_text(str(file), _MAX_FILE_MIB)
+            except Unreadable as error:
+                yield Unread(error.message)
+        if text is None:
+            return
+        variables = self.variables.with_those_of(text)
+        if is_sql:
+            is_model = role is Role.DBT_MODELS or _DBT_TABLE.search(text)
+            yield Script(variables.substitute(_without_dbt(text, path.stem)), path.stem if is_model else None)
+        elif self.depth:
+            yield from replace(self, variables=variables, depth=self.depth - 1).in_words([variables.substitute(text)])
+
+    def _find(self, path: PurePosixPath) -> Path | None:
+        """Of the files with that name, the one whose folders agree furthest with the path in the container."""
         for length in range(len(path.parts), 0, -1):
-            found = [file for file in self.files if file.parts[-length:] == path.parts[-length:]]
+            found = [file for file in self.files.get(path.name, ()) if file.parts[-length:] == path.parts[-length:]]
             if len(found) == 1:
-                return read_text(str(found[0]))
-        self.missing.append(word)
+                return found[0]
         return None
+
+
+def _without_dbt(text: str, model: str) -> str:
+    def table(call: re.Match[str]) -> str:
+        names = re.findall(r"""(?:^|,)\s*['"]([^'"]+)['"]\s*(?=,|$)""", call[2])
+        return ".".join(names if call[1] == "source" else names[-1:]) or UNKNOWN
+
+    return _DBT_TABLE.sub(table, _DBT_MARKUP.sub("", _DBT_THIS.sub(lambda _: model, text)))
 
 
 def config_maps_of(value: Any) -> Iterator[str]:
@@ -115,25 +163,3 @@ def _at(value: Any, *path: str) -> Any:
 
 def _words(value: Any) -> list[str]:
     return [word for word in value if isinstance(word, str)] if isinstance(value, list) else []
-
-
-def _shell_words(script: str) -> list[str]:
-    lexer = shlex.shlex(script.replace("\\\n", ""), posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    words = []
-    try:
-        for word in lexer:
-            words.append(word)
-    except ValueError:  # an open quote: it is no shell script from there on
-        pass
-    return words
-
-
-def _substitute(text: str, variables: dict[str, str]) -> str:
-    """Puts in the variables that are one fixed word, such as a schema's name."""
-
-    def value(found: re.Match[str]) -> str:
-        fixed = variables.get(found[1] or found[2] or found[3] or "", "")
-        return fixed if re.fullmatch(r"[\w./-]+", fixed) else _PLACEHOLDER
-
-    return _VARIABLE.sub(value, text)

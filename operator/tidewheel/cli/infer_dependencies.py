@@ -24,7 +24,7 @@ def command(
     folders: Annotated[
         list[Path] | None,
         typer.Option(
-            "--sql", exists=True, file_okay=False, help="A folder with .sql files that Jobs name. Repeatable."
+            "--sql", exists=True, file_okay=False, help="A folder with the SQL files that Jobs name. Repeatable."
         ),
     ] = None,
     add: Annotated[bool, typer.Option("--add", help="Add the proposals without obstacles, after a diff.")] = False,
@@ -38,7 +38,8 @@ def command(
     """Propose a dependency wherever one Job reads a table that another writes.
 
     SQL is taken from commands, arguments, parameters and environment values, and from the files that those name,
-    in the Job's ConfigMaps or under --sql. An upstream that is not being scheduled is flagged.
+    in the Job's ConfigMaps or under --sql. Each Job and statement that cannot be read is named. An upstream
+    that is not being scheduled is flagged.
 
     \b
     Examples:
@@ -58,7 +59,7 @@ def command(
     with jobs_from(paths, namespace, all_namespaces, kubeconfig, context) as source:
         chosen = source.select(names, selector)
         wanted = {(key_of(body)[0], name) for body in source.bodies for name in config_maps_of(body["spec"])}
-        files = sorted({file.resolve() for folder in folders or () for file in folder.rglob("*.sql")})
+        files = sorted({file for folder in folders or () for file in folder.resolve().rglob("*") if file.is_file()})
         inference = Inference(
             source.state, source.bodies, SqlSources(source.find_existing(CONFIG_MAPS, wanted), files), dialect
         )
@@ -68,7 +69,7 @@ def command(
         if output:
             print_data([proposal.as_json() for proposal in proposals], output)
         elif not proposals:
-            found = f"found SQL in {inference.jobs_with_sql:,} of {pluralize(len(source.bodies), 'Job')}"
+            found = f"read all the SQL of {inference.fully_read:,} of {pluralize(len(source.bodies), 'Job')}"
             print_stderr(f"no dependency to propose; {found}")
         else:
             rows = [
