@@ -81,11 +81,12 @@ def read_text(
     path: str, most_mib: int = MAX_FILE_MIB, encoding: str | None = None, fix: str = "save the file as UTF-8"
 ) -> str:
     """Of a file, or of standard input for `-`. `fix` is the advice for a file in another encoding."""
+    most = most_mib << 20
     try:
         with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
-            data = file.read((most_mib << 20) + 1)
-        if len(data) > most_mib << 20:
-            raise Unreadable(display_name(path), f"is larger than the limit of {most_mib} MiB; split it")
+            # The size of a pipe shows only by reading it.
+            if (path != "-" and os.path.getsize(path) > most) or len(data := file.read(most + 1)) > most:
+                raise Unreadable(display_name(path), f"is larger than the limit of {most_mib} MiB; split it")
         return data.decode(encoding or json.detect_encoding(data))
     except OSError as error:
         raise Unreadable(display_name(path), f"cannot be read: {error.strerror}") from None
