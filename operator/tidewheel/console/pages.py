@@ -8,12 +8,13 @@ from pydantic import BaseModel, Field
 from tidewheel.api.base import Json
 from tidewheel.console.warnings import Warnings
 from tidewheel.operations.attention import attention
-from tidewheel.operations.views.backfills import backfills
+from tidewheel.operations.views.backfills import BackfillsQuery, backfills
 from tidewheel.operations.views.graph import GraphQuery, graph
 from tidewheel.operations.views.grid import GridQuery, grid
 from tidewheel.operations.views.instance import instance
 from tidewheel.operations.views.month import MonthQuery, month
-from tidewheel.operations.views.queues import queues
+from tidewheel.operations.views.paging import page_of
+from tidewheel.operations.views.queues import QueuesQuery, queues
 from tidewheel.operations.warnings import with_warnings
 from tidewheel.operations.watch_cache import WatchCache
 from tidewheel.ports.requests import Key
@@ -46,9 +47,8 @@ class Pages:
             for item in found["items"]
             if query.problem in ("", item["problem"]) or (query.problem == "Late" and item["late"])
         ]
-        page = min(query.page, max(len(items) - 1, 0) // _ITEMS_A_PAGE)
-        shown = items[page * _ITEMS_A_PAGE : (page + 1) * _ITEMS_A_PAGE]
-        return {**found, "items": shown, "total": len(items), "page": page, "pageSize": _ITEMS_A_PAGE}
+        shown, pager = page_of(items, query.page, _ITEMS_A_PAGE)
+        return {**found, "items": shown, **pager}
 
     async def grid(self, request: web.Request) -> Json:
         return await grid(self._cache, self._namespace, GridQuery.model_validate(dict(request.query)))
@@ -56,14 +56,15 @@ class Pages:
     async def graph(self, request: web.Request) -> Json:
         return await graph(self._cache, self._namespace, GraphQuery.model_validate(dict(request.query)))
 
-    async def queues(self, _: web.Request) -> Json:
-        return await queues(self._cache, self._namespace)
+    async def queues(self, request: web.Request) -> Json:
+        return await queues(self._cache, self._namespace, QueuesQuery.model_validate(dict(request.query)))
 
-    async def backfills(self, _: web.Request) -> Json:
-        return await backfills(self._cache, self._namespace)
+    async def backfills(self, request: web.Request) -> Json:
+        return await backfills(self._cache, self._namespace, BackfillsQuery.model_validate(dict(request.query)))
 
     async def job(self, request: web.Request) -> Json:
-        return await month(self._cache, key_in(request), MonthQuery.model_validate(dict(request.query)))
+        query = MonthQuery.model_validate(dict(request.query))
+        return await month(self._cache, self._namespace, key_in(request), query)
 
     async def instance(self, request: web.Request) -> Json:
         return await instance(self._cache, key_in(request), self._connection)

@@ -62,7 +62,7 @@ async def preview(reader: ObjectReader, namespace: str, spec: BackfillSpec) -> J
             raise Invalid(
                 Reason.JOB_UNSCHEDULED, f"Job {key[1]} has no valid schedule, so no periods; use run to start it"
             )
-    plan = await _planned(spec, [jobs[key] for key in keys])
+    plan = await planned(spec, [jobs[key] for key in keys], int(time.time()))
     for job in plan.jobs:
         require_record(job)
     if problem := undeclared_parameters(spec, plan.jobs):
@@ -85,8 +85,8 @@ def _stale(status: BackfillStatus) -> Json:
     }
 
 
-async def _planned(spec: BackfillSpec, roots: list[Job]) -> BackfillPlan:
-    planning = plan_backfill(spec, roots, int(time.time()))
+async def planned(spec: BackfillSpec, roots: list[Job], created: int) -> BackfillPlan:
+    planning = plan_backfill(spec, roots, created)
     while True:
         try:
             next(planning)

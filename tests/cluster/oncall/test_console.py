@@ -97,7 +97,7 @@ def test_the_grid_shows_history_and_a_pruned_period_can_be_forced(ns, console, p
 
 def test_the_grid_searches_filters_and_turns_back(console, page):
     console.open(page, "grid")
-    jobs = page.get_by_role("rowheader")
+    jobs = page.get_by_role("rowheader").get_by_role("link")
     page.get_by_role("searchbox").press_sequentially("flaky")
     expect(jobs).to_have_text(["behind-flaky", "flaky"])
     page.get_by_role("searchbox").fill("team=etl")

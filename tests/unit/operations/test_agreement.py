@@ -8,7 +8,7 @@ from tests.simulation.builders import backfill, daily, instance, job, manifest
 from tests.unit.operations.builders import snapshot_of
 from tidewheel.operations.backfills import parse_spec, preview
 from tidewheel.operations.views.instance import instance as instance_page
-from tidewheel.operations.views.queues import queues
+from tidewheel.operations.views.queues import QueuesQuery, queues
 from tidewheel.simulator.workloads import Fate
 from tidewheel.simulator.world import World
 
@@ -47,7 +47,7 @@ def test_the_queue_page_lists_nodes_in_the_order_in_which_they_start():
     world.patch("twjob", "old", concurrency=2)
     world.run("1m")
 
-    (group,) = asyncio.run(queues(snapshot_of(world), "default"))["groups"]
+    (group,) = asyncio.run(queues(snapshot_of(world), "default", QueuesQuery()))["groups"]
     already_run = len(world.executions)
     world.patch("tg", "db", limit=1)
     world.run("10m")
@@ -73,7 +73,7 @@ def test_the_queue_page_keeps_a_started_run_in_its_group_after_an_edit(before, a
     world.apply(load(after))
     world.run("1m")
 
-    groups = asyncio.run(queues(snapshot_of(world), "default"))["groups"]
+    groups = asyncio.run(queues(snapshot_of(world), "default", QueuesQuery()))["groups"]
     shown = {group["name"]: (group["running"], group["queued"]) for group in groups}
     assert shown == {"db": (1, 1) if before else (0, 0), "other": (0, 0)}
     assert shown == {name: (world.status("tg", name)["running"], world.status("tg", name)["queued"]) for name in shown}
@@ -87,7 +87,7 @@ def test_the_queue_page_shows_who_holds_a_slot_of_a_deleted_group():
     world.delete("tg", "db")
     world.run("1m")
 
-    (group,) = asyncio.run(queues(snapshot_of(world), "default"))["groups"]
+    (group,) = asyncio.run(queues(snapshot_of(world), "default", QueuesQuery()))["groups"]
     assert (group["name"], group["limit"], group["running"]) == ("db", None, 1)
 
 

@@ -4,7 +4,7 @@ import { get, href } from "./api.js";
 import { h } from "./dom.js";
 import * as parts from "./parts.js";
 
-const { badge, byGravity, choices, dayPart, label, localDate, sign, tone } = parts;
+const { byGravity, choices, dayPart, label, localDate, sign, tone } = parts;
 const LEGEND = [
   "Succeeded",
   "DryRun",
@@ -13,10 +13,19 @@ const LEGEND = [
   "WaitingConfirmation",
   "Paused",
   "Failed",
+  "Stuck",
   "Canceled",
+  "Skipped",
   "Missed",
+  "Unknown",
   "Planned",
+  "NotRun",
 ];
+const SCALES = [
+  ["", "Days"],
+  ["hour", "Hours"],
+];
+const UNTROUBLED = ["good", "dry", "plan", "none"];
 
 export const load = (route) => get(["grid"], { ...route.query, today: localDate(new Date()) });
 
@@ -25,16 +34,13 @@ export function toolbar(route) {
   return h(
     "div.heading",
     h("h1", "Jobs"),
-    parts.searchBox(route, "Name, owner, or label=value"),
+    parts.searchBox(route, "Name, owner, or label selector"),
     choices(route, "troubled", [
       ["", "All"],
       ["true", "Needing attention"],
     ]),
     h("span.grow"),
-    choices(route, "scale", [
-      ["", "Days"],
-      ["hour", "Hours"],
-    ]),
+    choices(route, "scale", SCALES, { back: null }),
     h(
       "div.choices",
       h("a", { href: route.with({ back: back + 1 }), "aria-label": "Earlier" }, "‹"),
@@ -52,9 +58,11 @@ export function render(data, route) {
     h(
       "tr",
       { "data-key": `${job.namespace}/${job.name}` },
-      h("th.job", { scope: "row" }, parts.jobLink(job.namespace, job.name), flags(job)),
+      h("th.job", { scope: "row" }, h("div", parts.jobLink(job.namespace, job.name), parts.jobFlags(job))),
       h("td.schedule", { title: `${job.schedule} (${job.timeZone})` }, job.schedule),
-      job.cells.map((found, index) => h("td.slot", columns[index].marks, found && cell(job, found))),
+      job.cells.map((found, index) =>
+        h("td.slot", columns[index].marks, found && cell(job, found, columns[index].hour)),
+      ),
     );
   const legend = LEGEND.map((state) => h("span", h("i.cell", { "data-tone": tone(state) }, sign(state)), label(state)));
   return h(
@@ -69,14 +77,17 @@ export function render(data, route) {
     ),
     h(
       "footer",
-      h("div.legend", legend, h("span", h("i.cell.late", { "data-tone": "wait" }), "Late")),
+      h(
+        "div.legend",
+        legend,
+        h("span", h("i.cell.late", { "data-tone": "wait" }), "Late"),
+        h("span", h("i.cell", { "data-tone": tone("Blocking") }), "Any other sign in red: it blocks others"),
+        data.rows.some((job) => job.triggered) &&
+          h("span", "A stream's row counts only the runs that are still on record."),
+      ),
       parts.pager(route, data),
     ),
   );
-}
-
-function flags(job) {
-  return [job.problem && badge("NotReady"), job.suspended && badge("Suspended")];
 }
 
 function dayColumn(day, index) {
@@ -93,23 +104,26 @@ function hourColumn(seconds, index) {
   const start = new Date(seconds * 1000);
   const opensDay = index === 0 || start.getHours() === 0;
   return {
+    hour: seconds,
     above: opensDay ? h("b", dayPart(localDate(start), { weekday: "short" })) : "\u00a0",
     text: start.toLocaleTimeString("sv").slice(0, start.getMinutes() ? 5 : 2),
     marks: { "data-now": Date.now() >= start && Date.now() - start < 3600_000 },
   };
 }
 
-function cell(job, { counts, late, only, date }) {
-  const [gravest] = byGravity(counts);
+function cell(job, { counts, late, blocking, only, date }, hour) {
+  const gravest = blocking in counts ? blocking : byGravity(counts)[0];
+  const state = (blocking || !UNTROUBLED.includes(tone(gravest))) && gravest;
   const address = only
     ? href(["instance", job.namespace, only])
-    : href(["job", job.namespace, job.name], { day: date });
-  const title = `${only ?? `${job.name} ${date}`}: ${parts.tallyText(counts)}${late ? ", late" : ""}`;
-  const [some, all] = [counts[gravest], Object.values(counts).reduce((a, b) => a + b)];
+    : href(["job", job.namespace, job.name], { day: date, hour, state });
+  const marks = [parts.tallyText(counts), late && "late", blocking && "blocks others"].filter(Boolean);
+  const title = `${only ?? `${job.name} ${date}`}: ${marks.join(", ")}`;
+  const [some, all] = [counts[gravest], parts.sum(counts)];
   const text = only ? sign(gravest) : some < all && all < 100 ? `${some}/${all}` : some;
   return h(
     late ? "a.cell.late" : "a.cell",
-    { href: address, title, "aria-label": title, "data-tone": tone(gravest) },
+    { href: address, title, "aria-label": title, "data-tone": tone(blocking ? "Blocking" : gravest) },
     text,
   );
 }

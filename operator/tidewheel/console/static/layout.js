@@ -1,6 +1,6 @@
 // Places a directed graph from left to right. Each connected part gets a band of rows of its own.
 
-export const BOX = { width: 244, height: 46, gapX: 60, gapY: 14 };
+export const BOX = { width: 264, height: 64, gapX: 60, gapY: 14 };
 
 export function layout(ids, edges) {
   const nodes = new Map(ids.map((id) => [id, { before: [], after: [], column: 0 }]));

@@ -7,6 +7,7 @@ export const session = {};
 
 // Gravest first: a cell that holds several periods takes the look of the first. Each has a sign beside its colour.
 const STATES = {
+  Blocking: ["bad", "!", "Blocks others"],
   NotReady: ["bad", "!", "Not ready"],
   Stuck: ["bad", "!"],
   Missing: ["bad", "?"],
@@ -50,15 +51,18 @@ export const tallyText = (counts) =>
 export const badge = (state, text = label(state)) => h("span.badge", { "data-tone": tone(state) }, text);
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
-// Each state's share of a whole.
-export function bar(counts) {
-  const parts = byGravity(counts)
-    .reverse()
-    .filter((state) => counts[state]);
-  return h(
-    "span.bar",
-    parts.map((s) => h("i", { "data-tone": tone(s), style: { flexGrow: counts[s] } })),
-  );
+export const sum = (counts) => Object.values(counts).reduce((a, b) => a + b, 0);
+export const blocksBadge = ({ blocks }) => blocks > 0 && badge("Blocking", `Blocks ${blocks.toLocaleString("en")}`);
+export const jobFlags = (job) => [
+  job.problem && badge("NotReady"),
+  job.suspended && badge("Suspended"),
+  blocksBadge(job),
+];
+
+// Each state's share of a whole, from the left in the order given. The state named `blocking` is drawn in red.
+export function bar(counts, order = Object.keys(counts), blocking = null) {
+  const share = (s) => h("i", { "data-tone": tone(s === blocking ? "Blocking" : s), style: { flexGrow: counts[s] } });
+  return h("span.bar", order.filter((state) => counts[state]).map(share));
 }
 
 // A plan time stays in its Job's zone. Other times are in the viewer's.
@@ -96,6 +100,13 @@ export function logLink(address, text) {
 
 export const isAbout = (remedy, { namespace, name }) => remedy?.namespace === namespace && remedy.name === name;
 export const jobLink = (namespace, name) => link({ kind: "Job", namespace, name });
+export const jobLinks = (jobs) =>
+  jobs.map((job, index) => [
+    index > 0 && ", ",
+    jobLink(job.namespace, job.name),
+    job.blocks > 0 && " ",
+    blocksBadge(job),
+  ]);
 export const elsewhere = (namespace) => namespace !== session.namespace && h("span.muted", `${namespace}/`);
 
 export function table(headers, rows) {
@@ -115,6 +126,21 @@ export function table(headers, rows) {
   );
 }
 
+// One period in a list: its state, whether it blocks others, and its reason.
+export function periodItem(period, ...details) {
+  const isPlain = ["Succeeded", "DryRun", "Planned", "Scheduled"].includes(period.state) && !period.late;
+  return h(
+    "li",
+    { "data-key": period.name },
+    link(period),
+    badge(period.state),
+    period.late && badge("Late"),
+    blocksBadge(period),
+    (period.blocks > 0 || !isPlain) && h("span", period.message),
+    details,
+  );
+}
+
 export const cells = (...contents) => contents.map((content) => h("td", null, content));
 export const empty = (text) => h("p.empty", text);
 
@@ -130,14 +156,14 @@ export function facts(entries) {
   );
 }
 
-export function pager(route, { page, pageSize, total }) {
+export function pager(route, { page, pageSize, total }, scope = {}) {
   if (total <= pageSize) return null;
   const last = Math.min(total, (page + 1) * pageSize);
   return h(
     "div.pager",
     h("span.muted", `${page * pageSize + 1}–${last} of ${total.toLocaleString("en")}`),
-    h("a.button", { href: page > 0 && route.with({ page: page - 1 }) }, "Previous"),
-    h("a.button", { href: last < total && route.with({ page: page + 1 }) }, "Next"),
+    h("a.button", { href: page > 0 && route.with({ ...scope, page: page - 1 }) }, "Previous"),
+    h("a.button", { href: last < total && route.with({ ...scope, page: page + 1 }) }, "Next"),
   );
 }
 
@@ -146,12 +172,13 @@ export function searchBox(route, placeholder) {
   return h("input", { type: "search", placeholder, "aria-label": "Search", value: route.query.search ?? "", oninput });
 }
 
-export function choices(route, name, options) {
+// `reset` names the parts of the address that lose their meaning when the choice changes.
+export function choices(route, name, options, reset = {}) {
   const chosen = route.query[name] ?? "";
   const choice = ([value, text]) =>
     h(
       "a",
-      { href: route.with({ [name]: value, page: null, back: null }), "aria-current": value === chosen && "true" },
+      { href: route.with({ [name]: value, page: null, ...reset }), "aria-current": value === chosen && "true" },
       text,
     );
   return h("div.choices", options.map(choice));

@@ -12,11 +12,13 @@ const PEOPLE = { forcedBy: "forced", canceledBy: "canceled", confirmedBy: "confi
 
 const secondsOf = (run) => Math.max(0, (new Date(run.finishedAt) - new Date(run.startedAt)) / 1000);
 const stateOf = (run) => (run.reason === "DryRun" ? "DryRun" : run.phase);
+// A forced run ends when it is forced, which may be long after its work did.
+const isTimed = (run) => run.startedAt && !["DryRun", "Forced"].includes(run.reason);
 const keyOf = (run) => `${run.instance}/${run.run}/${run.finishedAt}`;
 
-export function runsCard(namespace, runs) {
+export function runsCard(namespace, runs, kept) {
   if (!runs.length) return card("Runs", empty("No run is on record."));
-  const timed = runs.filter((run) => run.startedAt && run.reason !== "DryRun").slice(-CHARTED);
+  const timed = runs.filter(isTimed).slice(-CHARTED);
   const error = runs.find((run) => run.logURLError)?.logURLError;
   const headers = ["Instance", "Run", "Result", "Started", "Duration", "By", "Note", ""];
   const lines = runs.toReversed().map((run) => line(namespace, run));
@@ -24,6 +26,11 @@ export function runsCard(namespace, runs) {
     ["Runs", h("span.muted", timed.length > 0 && summary(timed))],
     timed.length > 0 && chart(namespace, timed),
     h("div.runs", table(headers, lines)),
+    runs.length >= kept &&
+      h(
+        "footer.muted",
+        `Only the last ${count(kept, "run")} are kept (retention.runs). The month above has earlier periods.`,
+      ),
     error && h("footer.muted", error),
   );
 }
@@ -31,7 +38,8 @@ export function runsCard(namespace, runs) {
 function summary(runs) {
   const sorted = runs.map(secondsOf).sort((a, b) => a - b);
   const median = (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
-  return `${count(runs.length, "timed run")}: median ${span(median)}, longest ${span(sorted.at(-1))}`;
+  const which = `${runs.length === CHARTED ? "the last " : ""}${count(runs.length, "timed run")}`;
+  return `${which}: median ${span(median)}, longest ${span(sorted.at(-1))}`;
 }
 
 // Widths are percentages, so the chart fills its card and its text keeps its size.
@@ -90,7 +98,7 @@ function line(namespace, run) {
     h("td", null, run.run),
     h("td.tight", { title: run.reason }, badge(stateOf(run))),
     h("td.tight", null, moment(run.startedAt)),
-    h("td.tight", { title: nodes.join("\n") }, duration(run.startedAt, run.finishedAt)),
+    h("td.tight", { title: nodes.join("\n") }, isTimed(run) && duration(run.startedAt, run.finishedAt)),
     h(
       "td.tight",
       people.map(([field, verb]) => h("div", h("span.muted", `${verb} by `), run[field])),

@@ -1,27 +1,31 @@
-"""The dependencies between Jobs, each Job with the instance that best shows its current state."""
+"""The dependencies between Jobs, each Job with the period that best shows its current state."""
 
 from collections import defaultdict
-from itertools import islice
 
 from pydantic import BaseModel, Field
 
 from tidewheel.api.base import Json
 from tidewheel.api.instance import FINISHED, Phase
+from tidewheel.api.values import parse_time
 from tidewheel.engine import reachable
 from tidewheel.operations.cluster import ObjectReader
-from tidewheel.operations.job_loading import upstreams_of
+from tidewheel.operations.job_loading import load, upstreams_of
 from tidewheel.operations.object_fields import instance_row, key_of, plan_time_sort_key
-from tidewheel.operations.views.grid import search
+from tidewheel.operations.periods import Period, period_row
+from tidewheel.operations.views.blocking import Blocking, read_blocking
+from tidewheel.operations.views.paging import page_of
 from tidewheel.operations.views.period_counts import state, summary
+from tidewheel.operations.views.search import search
 from tidewheel.ports.requests import JOBS, Key
 
-MAX_JOBS = 150
+PAGE = 150
 
 
 class GraphQuery(BaseModel):
     search: str = ""
     focus: str = ""  # namespace/name
-    depth: int = Field(3, ge=1, le=100)
+    depth: int = Field(3, ge=0)  # 0 for no limit
+    page: int = Field(0, ge=0)
 
 
 async def graph(reader: ObjectReader, namespace: str, query: GraphQuery) -> Json:
@@ -33,17 +37,28 @@ async def graph(reader: ObjectReader, namespace: str, query: GraphQuery) -> Json
         centres = [(in_namespace, name)] if query.focus else sorted(map(key_of, search([*jobs.values()], query.search)))
         near = reachable(centres, lambda key: upstreams.get(key, ()))
         near |= reachable(centres, lambda key: dependants.get(key, ()))
-        wanted = sorted((key for key, distance in near.items() if distance <= query.depth), key=near.__getitem__)
+        wanted = sorted((key for key in near if not 0 < query.depth < near[key]), key=near.__getitem__)
     else:
-        centres, wanted = [], _linked(upstreams, dependants)
-    shown = dict.fromkeys(islice(wanted, MAX_JOBS))
+        centres, near, wanted = [], {}, _linked(upstreams, dependants)
+    keys, pager = page_of(wanted, query.page, PAGE)
+    shown, blocking = set(keys), await read_blocking(reader, namespace)
+    nodes = [
+        {
+            **await _node(reader, key, jobs.get(key), namespace, blocking),
+            "centre": key in centres,
+            "undrawn": len({*upstreams.get(key, ()), *dependants.get(key, ())} - shown),
+        }
+        for key in keys
+    ]
     return {
-        "total": len(wanted),
+        **pager,
+        "farther": max(len(near) - len(wanted), 0),
         "unlinked": sum(not upstreams[key] and key not in dependants for key in jobs),
-        "nodes": [{**await _node(reader, key, jobs.get(key), namespace), "centre": key in centres} for key in shown],
+        "undrawnBlockers": sum(key not in shown and bool(blocking.roots_of(key)) for key in jobs),
+        "nodes": nodes,
         "edges": [
             {"from": "/".join(upstream), "to": "/".join(key)}
-            for key in shown
+            for key in keys
             for upstream in dict.fromkeys(upstreams.get(key, ()))
             if upstream in shown
         ],
@@ -70,21 +85,29 @@ def _linked(upstreams: dict[Key, list[Key]], dependants: dict[Key, list[Key]]) -
     return list(linked)
 
 
-async def _node(reader: ObjectReader, key: Key, job: Json | None, namespace: str) -> Json:
-    identity = {"id": "/".join(key), "namespace": key[0], "name": key[1]}
+async def _node(reader: ObjectReader, key: Key, job: Json | None, namespace: str, blocking: Blocking) -> Json:
+    node = {"id": "/".join(key), **blocking.job_link(key)}
+    root = next((row for row in blocking.roots_of(key) if "planTime" in row), None)
     if job is None:
-        return {**identity, "state": "Missing" if namespace in ("", key[0]) else "Elsewhere", "instance": None}
-    representative = _representative_row(
-        list(map(instance_row, await reader.instances_of(key))), job["status"].get("history", [])
-    )
-    facts = summary(job)
-    shown = "NotReady" if facts["problem"] else state(representative) if representative else "Idle"
-    return {**identity, **facts, "state": shown, "instance": representative}
+        absent = "Missing" if namespace in ("", key[0]) else "Elsewhere"
+        return {**node, "state": state(root) if root else absent, "instance": root}
+    rows = list(map(instance_row, await reader.instances_of(key)))
+    period, facts = root or await _representative_row(reader, job, rows), summary(job, blocking)
+    shown = "NotReady" if facts["problem"] else state(period) if period else "Idle"
+    failed = sum(row["phase"] == Phase.FAILED for row in rows)
+    return {**node, **facts, "state": shown, "instance": period, "failed": failed}
 
 
-def _representative_row(rows: list[Json], history: list[Json]) -> Json | None:
+async def _representative_row(reader: ObjectReader, body: Json, rows: list[Json]) -> Json | None:
     """The oldest that is under way, since later ones wait for it; else the latest that has ended; else the next."""
-    recorded = [{"planTime": span["to"], "phase": span["outcome"], "reason": ""} for span in history[-1:]]
-    due = sorted([*recorded, *(shown for shown in rows if shown["phase"] != Phase.SCHEDULED)], key=plan_time_sort_key)
-    under_way = [shown for shown in due if "name" in shown and shown["phase"] not in FINISHED]
-    return next(iter(under_way or due[-1:] or rows), None)
+    due = sorted((row for row in rows if row["phase"] != Phase.SCHEDULED), key=plan_time_sort_key)
+    if under_way := [row for row in due if row["phase"] not in FINISHED]:
+        return under_way[0]
+    for span in body["status"].get("history", [])[-1:]:
+        last = parse_time(span["to"])
+        # Only the history tells a pruned dry run from a success.
+        if not due or plan_time_sort_key(due[-1]) < last:
+            for job in (await load(reader, [body])).values():
+                if segment := job.record.at(last):
+                    return period_row(Period(job, segment))
+    return next(iter(due[-1:] or rows), None)

@@ -7,13 +7,14 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from tidewheel.api.base import Json
-from tidewheel.api.selectors import matcher
 from tidewheel.operations.attention import attention
 from tidewheel.operations.cluster import ObjectReader
 from tidewheel.operations.job_loading import load
-from tidewheel.operations.label_selectors import job_labels
 from tidewheel.operations.object_fields import key_of
+from tidewheel.operations.views.blocking import read_blocking
+from tidewheel.operations.views.paging import page_of
 from tidewheel.operations.views.period_counts import PeriodCounts, summary
+from tidewheel.operations.views.search import search
 from tidewheel.periods.clock import HOUR, local_date, local_day
 from tidewheel.ports.requests import JOBS
 
@@ -30,31 +31,15 @@ class GridQuery(BaseModel):
     page: int = Field(0, ge=0)
 
 
-def search(jobs: list[Json], text: str) -> list[Json]:
-    """By label selector if the text is one with a value, else by words of the name, owner and description."""
-    if "=" in text:
-        matches = matcher(text)
-        return [job for job in jobs if matches(job_labels(job))]
-    words = text.casefold().split()
-
-    def has_words(job: Json) -> bool:
-        searched = " ".join(
-            (*key_of(job)[1:], job["spec"].get("owner", ""), job["spec"].get("description", ""))
-        ).casefold()
-        return all(word in searched for word in words)
-
-    return list(filter(has_words, jobs))
-
-
 async def grid(reader: ObjectReader, namespace: str, query: GridQuery) -> Json:
     found = sorted(search(await reader.list_objects(JOBS, namespace), query.search), key=key_of)
+    blocking = await read_blocking(reader, namespace)
     if query.troubled:
         troubled = {
             (item["namespace"], item["job"]) for item in (await attention(reader, namespace, None, ()))["items"]
         }
-        found = [job for job in found if key_of(job) in troubled]
-    page = min(query.page, max(len(found) - 1, 0) // PAGE)
-    bodies = found[page * PAGE : (page + 1) * PAGE]
+        found = [job for job in found if key_of(job) in troubled or blocking.roots_of(key_of(job))]
+    bodies, pager = page_of(found, query.page, PAGE)
     jobs = await load(reader, bodies, with_instances=[key_of(body) for body in bodies])
     last_day = query.today.toordinal() + 1 - query.back * DAYS
     last_hour = (int(time.time()) // HOUR + 2 - query.back * HOURS) * HOUR
@@ -63,9 +48,7 @@ async def grid(reader: ObjectReader, namespace: str, query: GridQuery) -> Json:
     for body in bodies:
         if (job := jobs.get(key_of(body))) is None:
             continue
-        period_counts = PeriodCounts(
-            job, {key_of(instance): instance for instance in await reader.instances_of(job.key)}
-        )
+        period_counts = PeriodCounts(job, await reader.instances_of(job.key), blocking)
         if query.scale == "day":
             bounds = [local_day(day, period_counts.zone)[:2] for day in days]
         else:
@@ -75,6 +58,6 @@ async def grid(reader: ObjectReader, namespace: str, query: GridQuery) -> Json:
             and {**cell, "date": local_date(lo, period_counts.zone).isoformat()}
             for lo, end in bounds
         ]
-        rows.append({**summary(body), "cells": cells})
+        rows.append({**summary(body, blocking), "cells": cells})
     columns = [date.fromordinal(day).isoformat() for day in days] if query.scale == "day" else list(hours)
-    return {"total": len(found), "page": page, "pageSize": PAGE, "columns": columns, "rows": rows}
+    return {**pager, "columns": columns, "rows": rows}

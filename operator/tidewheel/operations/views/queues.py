@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pydantic import BaseModel, Field
+
 from tidewheel.api.base import Json
 from tidewheel.api.instance import UNDER_WAY, NodePhase
 from tidewheel.api.reasons import Reason
@@ -12,9 +14,16 @@ from tidewheel.api.status import has_started
 from tidewheel.engine import Instance, QueuePosition, load_objects
 from tidewheel.operations.cluster import ObjectReader
 from tidewheel.operations.object_fields import instance_row, is_finished, job_key, key_of
+from tidewheel.operations.views.paging import page_of
+from tidewheel.operations.views.period_counts import with_state
 from tidewheel.ports.requests import INSTANCES, JOBS, TASK_GROUPS, Key
 
-MAX_SHOWN = 50
+PAGE = 50
+
+
+class QueuesQuery(BaseModel):
+    group: str = ""  # as namespace/name, the one to which `page` applies
+    page: int = Field(0, ge=0)
 
 
 class _Place(NamedTuple):
@@ -22,11 +31,11 @@ class _Place(NamedTuple):
 
     instance: Json
     group: str
-    node: str | None  # None for a run that has not started
+    node: str | None  # None if an earlier version wrote the status of a run that has not started
     status: Json
 
 
-async def queues(reader: ObjectReader, namespace: str) -> Json:
+async def queues(reader: ObjectReader, namespace: str, query: QueuesQuery) -> Json:
     groups = {key_of(group): group for group in await reader.list_objects(TASK_GROUPS, namespace)}
     jobs = {key_of(job): job for job in await reader.list_objects(JOBS, namespace)}
     places = [
@@ -42,7 +51,7 @@ async def queues(reader: ObjectReader, namespace: str) -> Json:
     for body, group, node, status in places:
         loaded = instances[key_of(body)]
         entry = {
-            **instance_row(body),
+            **with_state(instance_row(body)),
             "node": node,
             "since": status.get("startedAt"),
             "priority": loaded.priority,
@@ -50,14 +59,15 @@ async def queues(reader: ObjectReader, namespace: str) -> Json:
         }
         (holding if status["phase"] in UNDER_WAY else queued)[entry["namespace"], group].append(entry)
     keys = sorted({*groups, *holding, *queued})
-    return {"groups": [_group(key, groups.get(key), holding[key], queued[key]) for key in keys]}
+    return {"groups": [_group(key, groups.get(key), holding[key], queued[key], query) for key in keys]}
 
 
 def _places(instance: Json) -> Iterator[_Place]:
     status = instance["status"]
     if not has_started(status):
         if status.get("blockedBy", {}).get("kind") == TASK_GROUPS.kind:
-            yield _Place(instance, status["blockedBy"]["name"], None, {"phase": NodePhase.QUEUED})
+            for name, group in status.get("gate", {}).get("nodes", {None: status["blockedBy"]["name"]}).items():
+                yield _Place(instance, group, name, {"phase": NodePhase.QUEUED})
         return
     for name, node in status.get("nodes", {}).items():
         group = node.get("taskGroup")
@@ -78,7 +88,10 @@ def _queue_position(instance: Instance, node: str | None) -> QueuePosition:
     return instance.queue_position(step.position if step else 0)
 
 
-def _group(key: Key, group: Json | None, holding: list[Json], queued: list[Json]) -> Json:
+def _group(key: Key, group: Json | None, holding: list[Json], queued: list[Json], query: QueuesQuery) -> Json:
+    in_line = [{**entry, "place": place} for place, entry in enumerate(queued, 1)]
+    entries = [*sorted(holding, key=lambda entry: entry["since"]), *in_line]
+    shown, pager = page_of(entries, query.page if query.group == "/".join(key) else 0, PAGE)
     return {
         "namespace": key[0],
         "name": key[1],
@@ -86,6 +99,7 @@ def _group(key: Key, group: Json | None, holding: list[Json], queued: list[Json]
         "description": group["spec"].get("description", "") if group else "",
         "running": len(holding),
         "queued": len(queued),
-        "holders": sorted(holding, key=lambda entry: entry["since"])[:MAX_SHOWN],
-        "waiters": queued[:MAX_SHOWN],
+        "holders": [entry for entry in shown if "place" not in entry],
+        "waiters": [entry for entry in shown if "place" in entry],
+        **pager,
     }
