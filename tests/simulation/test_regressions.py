@@ -231,3 +231,12 @@ def test_a_force_on_a_half_pruned_instance_outlasts_the_deletion_of_its_job():
     world.apply(load)
     world.run("1m")
     assert [span["outcome"] for span in world.status("twjob", "load")["history"]] == ["Succeeded"]
+
+
+def test_a_backfill_under_a_new_schedule_runs_every_hour_before_the_old_ones_first_period():
+    world = World()
+    world.apply(job("load", daily("2:00")))
+    world.run("4h")
+    world.apply(job("load", HOURLY), backfill("fill", ["load"], "2027-01-03", "2027-01-03"))
+    world.run("50m")
+    assert sum("20270103" in pod.instance for pod in world.executions) == 24

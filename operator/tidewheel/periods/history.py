@@ -136,7 +136,9 @@ def _joined(left: Segment, right: Segment) -> Segment | None:
 
 
 def are_neighbours(left: Segment, right: Segment) -> bool:
-    """Whether the schedule has no period between two spans. One span over both would hide it."""
+    """Whether two spans are of one schedule, which has no period between them. One span over both would hide it."""
+    if left.timetable.recurrence != right.timetable.recurrence:
+        return False
     return right.timetable.extended.first_in(left.last + 1, right.first - 1) is None
 
 

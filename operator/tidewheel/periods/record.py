@@ -231,7 +231,7 @@ class Record:
         hi = spans[index].first - 1 if index < len(spans) else LATEST
         through = max(self.created, self.through)
         if t <= self.created:
-            # Neighbours under an earlier schedule leave nothing out, whether or not they are joined in one span.
+            # Neighbours under one earlier schedule leave nothing out, whether or not they are joined in one span.
             is_closed = 0 < index < len(spans) and are_neighbours(spans[index - 1], spans[index])
             return _Stretch(lo, min(hi, self.created), None, None if is_closed else self.past)
         if t <= through:
