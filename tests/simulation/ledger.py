@@ -182,7 +182,7 @@ class Ledger:
                 period.endings.add(ending)
                 period.phases.note(now, ending[0])
         # A rerun that is withdrawn before it is due leaves the result of the run that a calendar had brought forward.
-        elif period.runs and ended and status["phase"] == "Scheduled":
+        elif period.runs and ended and status["phase"] == "Scheduled" and status.get("previousRuns"):
             period.phases.note(now, ended[-1])
 
     def _instance_changed(self, _resource, old, new):
