@@ -3,6 +3,7 @@
 import pytest
 
 from tests.simulation.builders import backfill, daily, instance, job, manifest, ran
+from tidewheel.ports.requests import INSTANCES
 from tidewheel.simulator.workloads import Fate
 from tidewheel.simulator.world import World
 
@@ -139,3 +140,60 @@ def test_the_status_names_the_node_where_nodes_differ_and_leaves_out_large_value
     world.run("1m")
     assert world.status("ji", NAME)["toConfirm"]["parameters"] == {"fee/AMOUNT": "1", "rest/AMOUNT": "100"}
     assert world.status("ji", "large")["toConfirm"].keys() == {"revision", "digests"}
+
+
+@pytest.mark.parametrize("was_ever_ready", [True, False])
+def test_a_confirmation_given_while_the_job_is_not_ready_allows_no_later_edit(was_ever_ready):
+    world, upstream = World(), job("up", daily("1:00"))
+    world.apply(pay(dependencies=[{"job": "up"}]), *[upstream] * was_ever_ready)
+    world.run("2h")
+    if was_ever_ready:
+        world.delete("twjob", "up")
+    world.run()
+    world.patch("ji", NAME, confirmed=True, ignoreDependencies=True)
+    world.run("1m")
+    world.patch("twjob", "pay", parameters={"AMOUNT": "999"})
+    world.apply(upstream)
+    world.run("2h")
+    assert (paid(world), waits_again(world)) == ([], "Job")
+
+
+def test_other_upstream_outputs_withdraw_a_confirmation_where_a_node_goes_by_them():
+    world = world_with_totals(100, 999)
+    nodes = [{"name": "small"}, {"name": "large", "when": "upstream.sum.outputs.total > 500"}]
+    world.apply(pay(dependencies=[{"job": "sum"}], taskGroup="bank", nodes=nodes))
+    world.run("4h")
+    world.patch("ji", NAME, confirmed=True)
+    world.run()
+    rerun_the_sum_and_open_the_bank(world)
+    assert (paid(world), waits_again(world)) == ([], "Values")
+
+
+def test_a_value_that_becomes_known_withdraws_no_confirmation_that_ignores_dependencies():
+    world = world_with_totals(100)
+    world.run("1m")
+    world.patch("twjob", "pay", parameters={"MEMO": None})
+    world.run()
+    world.patch("ji", NAME, confirmed=True, ignoreDependencies=True)
+    world.patch("tg", "bank", limit=1)
+    world.run("4h")
+    assert paid(world) == ["100"]
+
+
+def test_a_confirmation_of_a_rerun_from_a_node_outlasts_the_upgrade():
+    world = World()
+    world.apply(manifest("TaskGroup", "bank", limit=1), pay(taskGroup="bank"))
+    world.run("4h")
+    world.patch("ji", NAME, confirmed=True)
+    world.run("1m")
+    world.patch("tg", "bank", limit=0)
+    for steering in ({"rerun": True, "rerunFrom": "main"}, {"confirmed": True}):
+        world.patch("ji", NAME, **steering)
+        world.run()
+    world.restart(downtime=10)
+    body = world.get("ji", NAME)
+    as_released = {field: value for field, value in body["status"].items() if field not in ("inputs", "toConfirm")}
+    world.store.update_status(INSTANCES, {**body, "status": as_released})
+    world.patch("tg", "bank", limit=1)
+    world.run("1m")
+    assert paid(world) == ["100", "100"]

@@ -9,6 +9,7 @@ from tidewheel.engine.instances.steering import spec_in_force
 from tidewheel.engine.jobs.readiness import problem_in_files
 from tidewheel.engine.lookups.candidate import Candidate
 from tidewheel.engine.lookups.parameter_values import parameter_values
+from tidewheel.engine.lookups.scope import reads
 from tidewheel.engine.lookups.upstreams import upstreams_used
 from tidewheel.engine.model.active_run import ActiveRun
 from tidewheel.engine.model.objects import Instance
@@ -24,6 +25,9 @@ def check_confirmation(state: State, instance: Instance, active: ActiveRun) -> N
     present = _to_confirm(state, instance, active)
     if not instance.spec.confirmed:
         status.pop("confirmed", None)
+        # A person may still answer the values that were shown before the Job stopped being ready.
+        if present and not present["digests"] and status.get("toConfirm", present)["revision"] == present["revision"]:
+            present = status.get("toConfirm", present)
     else:
         given_for = _given_for(instance, status, inputs)
         if change := "Steering" if _is_steered_since(instance, active, inputs) else _change(given_for, present):
@@ -44,6 +48,9 @@ def check_confirmation(state: State, instance: Instance, active: ActiveRun) -> N
 
 def _is_steered_since(instance: Instance, active: ActiveRun, inputs: str) -> bool:
     status = active.status
+    if status.get("confirmed") and "toConfirm" not in status:  # by version 0.1.0, whose digest left out what is redone
+        spec = spec_in_force(instance, status)
+        return status.get("inputs", "") not in (inputs, _digest([spec.parameters, sorted(spec.skip_nodes)]))
     seen = max(active.confirmation_checked_at or status.get("observedGeneration", 0), 1 if instance.origin else 0)
     # With more than one edit unseen there is no telling which came first, so it is withdrawn to be safe.
     return inputs != status.get("inputs", "") and (status.get("confirmed") or instance.meta.generation > seen + 1)
@@ -78,7 +85,10 @@ def _steering_digest(instance: Instance, active: ActiveRun) -> str:
     spec, claim = spec_in_force(instance, active.status), instance.claim
     redoes_all = claim and claim.all_nodes and claim.run == spec.run and "nodes" in active.status
     redo = ["*"] if redoes_all else [spec.rerun_from] if spec.rerun_from else []
-    parts = [spec.parameters, sorted(spec.skip_nodes), *redo]
+    return _digest([spec.parameters, sorted(spec.skip_nodes), *redo])
+
+
+def _digest(parts: list[object]) -> str:
     return labels.digest(encode(parts)) if any(parts) else ""
 
 
@@ -87,19 +97,30 @@ def _to_confirm(state: State, instance: Instance, active: ActiveRun) -> ToConfir
     if not (job.spec and job.spec.require_confirmation and job.revisions.desired):
         return None
     if job.problem and problem_in_files(job):
-        return None
+        return {"revision": job.revisions.desired, "digests": []}
     run = candidate_of(state, instance, active)
-    stages = [parameter_values(run, None)]
+    known, expressions = parameter_values(run, None)
+    stages: list[list[object]] = [[known, expressions]]
     if (upstreams := settled_upstreams(run)) is not None:
-        stages.append(parameter_values(run, upstreams))
-    digests = [labels.digest(encode(values), _DIGEST_LENGTH) for values in map(list, stages)]
+        known, expressions = parameter_values(run, upstreams)
+        if (settled := [known, expressions, *_read_after_the_start(run, upstreams)]) != stages[0]:
+            stages.append(settled)
+    digests = [labels.digest(encode(stage), _DIGEST_LENGTH) for stage in stages]
     present: ToConfirm = {"revision": job.revisions.desired, "digests": digests}
-    known, expressions = stages[-1]
     if len(encode([known, expressions])) <= _SHOWN_BYTES:
         present["parameters"] = known
         if expressions:
             present["expressions"] = expressions
     return present
+
+
+def _read_after_the_start(run: Candidate, upstreams: list[UpstreamUse]) -> list[object]:
+    """The upstreams' results, if a `when` or a parameter that waits for an earlier node will read them."""
+    steps = run.compiled.definition.steps.values()
+    late = (each for step in steps for each in step.expressions() if each is step.when or reads(each, "nodes"))
+    if not any(reads(each, "upstream") for each in late):
+        return []
+    return [[use.get("phase"), use.get("outputs")] for use in upstreams]
 
 
 def settled_upstreams(run: Candidate) -> list[UpstreamUse] | None:
