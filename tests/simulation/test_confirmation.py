@@ -57,11 +57,11 @@ def test_a_confirmation_that_crosses_an_edit_of_the_job_does_not_count():
 
 def test_what_changes_no_pod_withdraws_nothing():
     world = World()
-    world.apply(pay())
+    world.apply(pay(), manifest("TaskGroup", "bank", limit=1))
     world.run("1m")
     world.patch("ji", NAME, confirmed=True, parameters={"AMOUNT": "7"})
     world.run()
-    world.patch("twjob", "pay", owner="finance", concurrency=3)
+    world.patch("twjob", "pay", owner="finance", concurrency=3, taskGroup="bank")
     world.patch("ji", NAME, priority=5)
     world.restart(60)
     world.run("4h")
@@ -139,7 +139,7 @@ def test_the_status_names_the_node_where_nodes_differ_and_leaves_out_large_value
     world.apply(pay(nodes=nodes), instance("large", "pay", parameters={"AMOUNT": "9" * 9000}))
     world.run("1m")
     assert world.status("ji", NAME)["toConfirm"]["parameters"] == {"fee/AMOUNT": "1", "rest/AMOUNT": "100"}
-    assert world.status("ji", "large")["toConfirm"].keys() == {"revision", "digests"}
+    assert world.status("ji", "large")["toConfirm"].keys() == {"revision", "definition", "digests"}
 
 
 @pytest.mark.parametrize("was_ever_ready", [True, False])

@@ -39,6 +39,7 @@ SLOW_CREATION = f"{GROUP}/slow-creation"  # on a batch Job: a second request to 
 START = f"{GROUP}/start"  # on a batch Job: how its run began, in case the status was never written
 
 MAX_NAME = 63
+LONG_DIGEST = 16  # too long for anyone to find other values that have the same one
 
 
 def digest(text: str | bytes, length: int = 8) -> str:

@@ -295,6 +295,8 @@ Change = Literal["Steering", "Job", "Values"]
 class ToConfirm(TypedDict, total=False):
     revision: str
     """The ControllerRevision with the pods that would run."""
+    definition: str
+    """A digest of that, apart from its task groups."""
     parameters: dict[str, str]
     """The values that they would get, by name, or by node/name where nodes differ. Absent if over 8 KiB."""
     expressions: dict[str, str]

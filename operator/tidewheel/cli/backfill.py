@@ -1,6 +1,7 @@
 """`tidewheel backfill`."""
 
 from enum import StrEnum
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -45,10 +46,11 @@ def command(
     ] = False,
     note: arguments.Note = None,
     name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="The Backfill's name.")] = None,
-    yes: Annotated[bool, typer.Option("-y", "--yes", help="Do not ask after the preview.")] = False,
+    yes: arguments.Yes = False,
     wait: Annotated[bool, typer.Option(help="Show progress until it ends; exit 1 if a period fails.")] = True,
     timeout: arguments.Timeout = None,
     dry_run: arguments.DryRun = False,
+    expect: arguments.Expect = None,
     namespace: options.Namespace = None,
     context: options.Context = None,
     kubeconfig: options.Kubeconfig = None,
@@ -64,6 +66,7 @@ def command(
       tidewheel backfill orders --from 2026-01-01 --to 2026-12-31 --force-success --note "ran under Airflow"
     """
     from tidewheel.cli.oncall import backfill_steps
+    from tidewheel.cli.oncall.proposals import print_token
     from tidewheel.cli.oncall.session import Targets, run, time_limit
     from tidewheel.cli.output import print_data
 
@@ -86,12 +89,22 @@ def command(
         "forceSuccess": force_success,
         "note": note or None,
     }
-    spec, preview = run(flags, lambda session: backfill_steps.build_and_preview(session, targets, fields, output))
-    if dry_run or not (preview["toRun"] or preview.get("toForce")):
+    spec, proposal, expectation = run(
+        flags, lambda session: backfill_steps.build_and_preview(session, targets, fields, name, expect)
+    )
+    preview, seen = proposal.shown, expectation.having_seen([proposal])
+    if not output:
+        backfill_steps.print_preview(preview)
+    is_empty = not (preview.get("toRun") or preview.get("toForce"))
+    if dry_run or (is_empty and not expect):
         if output:
-            print_data(preview, output)
+            print_data({**preview, "expect": seen.token}, output)
+        elif not is_empty:
+            print_token(seen.token)
         return
-    if not yes:
+    if not (yes or expect):
         backfill_steps.ask_to_proceed(preview)
-    if not run(flags, lambda session: backfill_steps.create(session, spec, name, output, wait, limit)):
+        expectation = seen
+    create = partial(backfill_steps.create_and_follow, spec=spec, name=name, expectation=expectation)
+    if not run(flags, partial(create, output=output, wait=wait, limit=limit)):
         raise typer.Exit(1)

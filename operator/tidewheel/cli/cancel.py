@@ -13,6 +13,7 @@ def command(
     wait: arguments.Wait = False,
     timeout: arguments.Timeout = None,
     dry_run: arguments.DryRun = False,
+    expect: arguments.Expect = None,
     namespace: options.Namespace = None,
     all_namespaces: options.AllNamespaces = False,
     context: options.Context = None,
@@ -32,5 +33,7 @@ def command(
     from tidewheel.cli.oncall.session import Targets
 
     flags = ClusterFlags(namespace, context, kubeconfig, all_namespaces)
-    invocation = write_verbs.Invocation(flags, Targets(names, selector, phases), output, dry_run, wait, timeout, note)
+    invocation = write_verbs.Invocation(
+        flags, Targets(names, selector, phases), output, dry_run, expect, wait, timeout, note
+    )
     write_verbs.steer(invocation, write_verbs.CANCEL)

@@ -25,6 +25,7 @@ def command(
     wait: arguments.Wait = False,
     timeout: arguments.Timeout = None,
     dry_run: arguments.DryRun = False,
+    expect: arguments.Expect = None,
     namespace: options.Namespace = None,
     all_namespaces: options.AllNamespaces = False,
     context: options.Context = None,
@@ -49,7 +50,9 @@ def command(
     from tidewheel.operations.steering import RunOptions
 
     flags = ClusterFlags(namespace, context, kubeconfig, all_namespaces)
-    invocation = write_verbs.Invocation(flags, Targets(names, selector, phases), output, dry_run, wait, timeout, note)
+    invocation = write_verbs.Invocation(
+        flags, Targets(names, selector, phases), output, dry_run, expect, wait, timeout, note
+    )
     values = arguments.parameters_of(parameters)
     write_verbs.rerun(
         invocation, RunOptions(values, skip_nodes or [], from_node, ignore_dependencies, priority), downstream

@@ -21,6 +21,7 @@ def command(
     wait: arguments.Wait = False,
     timeout: arguments.Timeout = None,
     dry_run: arguments.DryRun = False,
+    expect: arguments.Expect = None,
     namespace: options.Namespace = None,
     all_namespaces: options.AllNamespaces = False,
     context: options.Context = None,
@@ -41,7 +42,7 @@ def command(
     from tidewheel.operations.steering import RunOptions
 
     flags = ClusterFlags(namespace, context, kubeconfig, all_namespaces)
-    invocation = write_verbs.Invocation(flags, Targets(names, selector), output, dry_run, wait, timeout)
+    invocation = write_verbs.Invocation(flags, Targets(names, selector), output, dry_run, expect, wait, timeout)
     write_verbs.start(
         invocation, RunOptions(arguments.parameters_of(parameters), skip_nodes or [], priority=priority), plan_time
     )

@@ -9,6 +9,7 @@ def command(
     names: arguments.Jobs = None,
     selector: options.Selector = None,
     dry_run: arguments.DryRun = False,
+    expect: arguments.Expect = None,
     namespace: options.Namespace = None,
     all_namespaces: options.AllNamespaces = False,
     context: options.Context = None,
@@ -26,4 +27,4 @@ def command(
     from tidewheel.cli.oncall.session import Targets
 
     flags = ClusterFlags(namespace, context, kubeconfig, all_namespaces)
-    write_verbs.set_suspended(write_verbs.Invocation(flags, Targets(names, selector), output, dry_run), True)
+    write_verbs.switch(write_verbs.Invocation(flags, Targets(names, selector), output, dry_run, expect), "suspend")

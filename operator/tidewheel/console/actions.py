@@ -1,17 +1,25 @@
-"""The API's writes. Each reads the current object and goes to the API server, whose RBAC decides."""
+"""The API's writes. Each reads the current object and goes to the API server, whose RBAC decides.
+
+With `?preview` a request changes nothing, and gives what it would do and the token that `?expect` then takes.
+"""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
 
 from aiohttp import web
 from pydantic import Field, TypeAdapter
 
-from tidewheel.api.backfill import BackfillSpec
 from tidewheel.api.base import Invalid, Json, Model
 from tidewheel.api.reasons import Reason
 from tidewheel.api.steering import Action
 from tidewheel.console.pages import key_in
-from tidewheel.operations import backfills, steering
-from tidewheel.operations.steering import RunOptions
+from tidewheel.operations import backfills
+from tidewheel.operations.proposals import Expectation, Proposal, carry_out
+from tidewheel.operations.steering import RunOptions, Steering, checked_run, propose_run
+from tidewheel.operations.switches import propose_switch
 from tidewheel.operations.watch_cache import WatchCache
-from tidewheel.ports.requests import BACKFILLS
+from tidewheel.ports.requests import BACKFILLS, INSTANCES, JOBS, Key
 
 _OBJECT = TypeAdapter(Json)
 
@@ -36,52 +44,52 @@ class Actions:
         self._cluster = cache.cluster
 
     async def on_instance(self, request: web.Request) -> Json:
-        key, body, cluster = key_in(request), _ActionBody.model_validate_json(await request.read()), self._cluster
-        match request.match_info["action"]:
-            case Action.CONFIRM:
-                await steering.confirm(cluster, key, body.run, note=body.note)
-            case Action.CANCEL:
-                await steering.cancel(cluster, key, body.run, note=body.note)
-            case Action.FORCE_SUCCESS:
-                await steering.force_success(cluster, key, body.run, note=body.note)
-            case Action.RERUN if body.downstream:
-                ((namespace, spec),) = await backfills.downstream_reruns(cluster, [key], body.options, body.note)
-                return {"backfill": (await backfills.create(cluster, namespace, spec))["metadata"]["name"]}
-            case Action.RERUN:
-                await steering.rerun(cluster, key, body.options, body.run, note=body.note)
-            case other:
-                raise _no_action(other)
-        return {}
+        key, body = key_in(request), _ActionBody.model_validate_json(await request.read())
+        action = Action(_action_in(request, *Action))
+        if action is Action.RERUN and body.downstream:
+            return await self._answer(request, partial(self._propose_downstream, key, body))
+        steering = Steering(action, body.options if action is Action.RERUN else RunOptions(), body.note, body.run)
+        answer = await self._answer(request, lambda _: steering.propose(self._cluster, key))
+        if action is Action.RERUN and "preview" in request.query:
+            with suppress(Invalid):
+                answer["allowsDownstream"] = bool(await backfills.downstream_reruns(self._cluster, [key], RunOptions()))
+        return answer
+
+    async def _propose_downstream(self, key: Key, body: _ActionBody, expectation: Expectation) -> Proposal:
+        ((namespace, spec),) = await backfills.downstream_reruns(self._cluster, [key], body.options, body.note)
+        proposal = await backfills.propose(self._cluster, namespace, spec, expectation)
+        if proposal.write and (instance := await self._cluster.find(INSTANCES, key)):
+            checked_run(instance, body.run)
+        return proposal
 
     async def on_job(self, request: web.Request) -> Json:
-        match action := request.match_info["action"]:
-            case "run":
-                body = _ActionBody.model_validate_json(await request.read())
-                started = await steering.start(self._cluster, key_in(request), body.options)
-                return {"instance": started["metadata"]["name"]}
-            case "suspend" | "resume":
-                await steering.set_suspended(self._cluster, key_in(request), action == "suspend")
-                return {}
-        raise _no_action(action)
+        key, action = key_in(request), _action_in(request, "run", "suspend", "resume")
+        if action != "run":
+            return await self._answer(request, lambda _: propose_switch(self._cluster, JOBS, key, action))
+        options = _ActionBody.model_validate_json(await request.read()).options
+        return await self._answer(request, partial(propose_run, self._cluster, key, options=options))
 
     async def on_backfill(self, request: web.Request) -> Json:
-        patches = {"suspend": {"suspend": True}, "resume": {"suspend": False}, "cancel": {"cancel": True}}
-        if (action := request.match_info["action"]) not in patches:
-            raise _no_action(action)
-        await self._cluster.patch(BACKFILLS, key_in(request), patches[action])
-        return {}
-
-    async def preview_backfill(self, request: web.Request) -> Json:
-        return await backfills.preview(self._cache, request.match_info["namespace"], await _spec(request))
+        action = _action_in(request, "suspend", "resume", "cancel")
+        return await self._answer(request, lambda _: propose_switch(self._cluster, BACKFILLS, key_in(request), action))
 
     async def create_backfill(self, request: web.Request) -> Json:
-        created = await backfills.create(self._cluster, request.match_info["namespace"], await _spec(request))
-        return {"backfill": created["metadata"]["name"]}
+        spec = backfills.parse_spec(_OBJECT.validate_json(await request.read()))
+        # A preview follows each keystroke, and reads every Job of the namespace.
+        reader = self._cache if "preview" in request.query else self._cluster
+        namespace = request.match_info["namespace"]
+        return await self._answer(request, partial(backfills.propose, self._cluster, namespace, spec, reader=reader))
+
+    async def _answer(self, request: web.Request, propose: Callable[[Expectation], Awaitable[Proposal]]) -> Json:
+        expectation = await Expectation.of(self._cluster, request.query.get("expect"))
+        if "preview" in request.query:
+            proposal = await propose(expectation)
+            return {**proposal.shown, "expect": expectation.having_seen([proposal]).token}
+        proposal, body = await carry_out(partial(propose, expectation), expectation)
+        return {"name": body["metadata"]["name"], "unneeded": proposal.shown.get("unneeded")}
 
 
-async def _spec(request: web.Request) -> BackfillSpec:
-    return backfills.parse_spec(_OBJECT.validate_json(await request.read()))
-
-
-def _no_action(action: str) -> Invalid:
-    return Invalid(Reason.NOT_FOUND, f"there is no action {action}")
+def _action_in(request: web.Request, *known: str) -> str:
+    if (action := request.match_info["action"]) not in known:
+        raise Invalid(Reason.NOT_FOUND, f"there is no action {action}")
+    return action

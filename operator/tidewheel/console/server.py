@@ -90,7 +90,6 @@ def _routes(cache: WatchCache, user: str, connection: Sequence[str]) -> list[web
         f"jobs/{named}/{{action}}": actions.on_job,
         f"backfills/{named}/{{action}}": actions.on_backfill,
         "backfills/{namespace}": actions.create_backfill,
-        "previews/{namespace}": actions.preview_backfill,
     }
     return [
         web.get("/", _file(STATIC / "index.html")),

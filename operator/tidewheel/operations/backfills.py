@@ -1,10 +1,10 @@
-"""Previewing and creating Backfills, of which a rerun with downstream is one."""
+"""Previewing and proposing Backfills, of which a rerun with downstream is one."""
 
 import asyncio
-import secrets
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 from pydantic import ValidationError
 
@@ -15,18 +15,33 @@ from tidewheel.api.instance import FINISHED, Phase
 from tidewheel.api.reasons import Reason
 from tidewheel.api.status import BackfillStatus, internal_error
 from tidewheel.api.values import parse_time
-from tidewheel.engine import BackfillPlan, Job, JobPlan, plan_backfill, stale_fields, undeclared_parameters
+from tidewheel.engine import (
+    BackfillPlan,
+    Job,
+    JobPlan,
+    coming_periods,
+    plan_backfill,
+    stale_fields,
+    undeclared_parameters,
+)
 from tidewheel.operations.cluster import Cluster, ObjectReader, not_found, require
 from tidewheel.operations.dependants import with_dependants
 from tidewheel.operations.job_loading import load, require_record
 from tidewheel.operations.object_fields import key_of, not_ready, phase_of
 from tidewheel.operations.periods import period_named
+from tidewheel.operations.proposals import Expectation, Proposal
 from tidewheel.operations.steering import RunOptions
 from tidewheel.periods.clock import local_text
 from tidewheel.periods.record import Outcome
-from tidewheel.ports.requests import BACKFILLS, INSTANCES, JOBS, Key
+from tidewheel.ports.requests import BACKFILLS, INSTANCES, JOBS, Key, encode
 
 _MAX_RANGES = 100
+_MODES = {
+    "DryRun": "will be dry, with no pod",
+    "Skip": "will be skipped, which fails the Backfill",
+    "Fails": "will fail on a rule that cannot be evaluated",
+    "Unknown": "will run or not as its rules decide by an upstream's result",
+}
 
 
 def parse_spec(spec: Json) -> BackfillSpec:
@@ -39,6 +54,26 @@ def parse_spec(spec: Json) -> BackfillSpec:
             problem = f"{first['input']!r} is not a date or time; write 2027-01-05 or 2027-01-05T14:30"
         field = next(part for part in reversed(first["loc"]) if isinstance(part, str))
         raise Invalid("InvalidBackfill", f"{field}: {problem}") from None
+
+
+async def propose(
+    cluster: Cluster,
+    namespace: str,
+    spec: BackfillSpec,
+    expectation: Expectation,
+    *,
+    name: str | None = None,
+    reader: ObjectReader | None = None,
+) -> Proposal:
+    key = namespace, name or expectation.name(spec.jobs[0], "", spec.ranges[0].from_)
+    # A name that a person chose may be that of some other Backfill, so the API server is left to refuse it.
+    if name is None and (done := await expectation.already_created(cluster, BACKFILLS, key)):
+        return done
+    shown = await preview(reader or cluster, namespace, spec)
+    signed = spec.model_copy(update={"requested_by": await cluster.user()})
+    manifest = {"metadata": {"namespace": namespace, "name": key[1]}, "spec": signed.as_json()}
+    basis = [spec.model_copy(update={"note": None}).as_json(), shown["jobs"]]
+    return Proposal(key, shown, basis, partial(cluster.create, BACKFILLS, manifest))
 
 
 async def preview(reader: ObjectReader, namespace: str, spec: BackfillSpec) -> Json:
@@ -67,14 +102,36 @@ async def preview(reader: ObjectReader, namespace: str, spec: BackfillSpec) -> J
         require_record(job)
     if problem := undeclared_parameters(spec, plan.jobs):
         raise Invalid(*problem)
+    covered = [_job_preview(spec, job, job_plan) for job, job_plan in plan.jobs.items() if job_plan.covered]
     return {
         "total": plan.total,
         **_work(spec, plan.total - plan.kept),
         "kept": plan.kept,
-        "jobs": [_job_preview(spec, job, job_plan) for job, job_plan in plan.jobs.items() if job_plan.covered],
+        "jobs": covered,
+        "remarks": [*(remark for job in covered for remark in _remarks(job)), *_unready(bodies)],
         **_stale(stale_fields(plan.staleness)),
         "unlistedNamespaces": unlisted,
     }
+
+
+def _remarks(job: Json) -> Iterator[str]:
+    if not job["toRun"]:
+        return
+    checked = sum(job["modes"].values())
+    among = f"{checked:,} period{'s' * (checked != 1)}" if checked == job["toRun"] else f"the first {checked:,} periods"
+    for mode, fate in _MODES.items():
+        if count := job["modes"].get(mode):
+            yield f"{job['job']}: {count:,} of {among} {fate}"
+    if job["modes"] and checked < job["toRun"]:
+        yield f"{job['job']}: the modes of only {among} were worked out"
+    if job["needsConfirmation"]:
+        yield f"each run of {job['job']} will wait for its confirmation"
+
+
+def _unready(dependants: list[Json]) -> Iterator[str]:
+    for body in dependants:
+        if unready := not_ready(body):
+            yield f"{key_of(body)[1]} depends on this and is not ready, so it runs nothing: {unready['message']}"
 
 
 def _stale(status: BackfillStatus) -> Json:
@@ -114,17 +171,16 @@ def _job_preview(spec: BackfillSpec, job: Job, job_plan: JobPlan) -> Json:
         **_work(spec, to_run),
         "kept": total - to_run,
         "needsConfirmation": bool(job.spec and job.spec.require_confirmation),
+        "past": _past_digest(job, job_plan),
+        **({} if spec.force_success else coming_periods(job, spec, job_plan)),
     }
 
 
-def manifest(namespace: str, spec: BackfillSpec, name: str | None = None) -> Json:
-    name = name or labels.hashed_name(spec.jobs[0], "", secrets.token_hex())
-    return {"metadata": {"namespace": namespace, "name": name}, "spec": spec.as_json()}
-
-
-async def create(cluster: Cluster, namespace: str, spec: BackfillSpec, name: str | None = None) -> Json:
-    signed = spec.model_copy(update={"requested_by": await cluster.user()})
-    return await cluster.create(BACKFILLS, manifest(namespace, signed, name))
+def _past_digest(job: Job, job_plan: JobPlan) -> str:
+    """Of how the periods to run have fared so far, which changes if someone else runs or forces one."""
+    segments = (each for lo, hi in job_plan.to_run for each in job.record.segments(lo, hi, extended=True))
+    past = [(each.first, each.last, each.outcome, each.facts.runs) for each in segments]
+    return labels.digest(encode(past), labels.LONG_DIGEST)
 
 
 async def downstream_reruns(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
 from tidewheel.api.base import Invalid, Json
-from tidewheel.engine import Job, load_objects
+from tidewheel.engine import Job, State, load_objects
 from tidewheel.operations.cluster import ObjectReader
 from tidewheel.operations.object_fields import key_of
 from tidewheel.periods.clock import zone
@@ -14,14 +14,19 @@ from tidewheel.ports.requests import CALENDARS, JOBS, Key
 
 
 async def load(reader: ObjectReader, jobs: Sequence[Json], with_instances: Sequence[Key] = ()) -> dict[Key, Job]:
-    """Fetches the Jobs' histories and calendars, and the instances of those in `with_instances`."""
+    return {key: job for key, job in (await load_state(reader, jobs, with_instances)).jobs.items() if job.exists}
+
+
+async def load_state(
+    reader: ObjectReader, jobs: Sequence[Json], with_instances: Sequence[Key] = (), instances: Sequence[Json] = ()
+) -> State:
+    """Fetches the Jobs' histories and calendars, and adds the instances of those in `with_instances` to the given."""
     named = {(key_of(job)[0], job["spec"]["calendar"]["name"]) for job in jobs if "calendar" in job["spec"]}
     calendars = await asyncio.gather(*(reader.find(CALENDARS, key) for key in named))
-    instances = await asyncio.gather(*map(reader.instances_of, with_instances))
+    listed = await asyncio.gather(*map(reader.instances_of, with_instances))
     histories = await reader.histories_of([key_of(job) for job in jobs])
-    bodies = [*filter(None, calendars), *histories, *jobs, *(body for of_one in instances for body in of_one)]
-    state = load_objects(bodies, time.time(), index_instances=bool(with_instances))
-    return {key: job for key, job in state.jobs.items() if job.exists}
+    bodies = [*filter(None, calendars), *histories, *jobs, *instances, *(body for of_one in listed for body in of_one)]
+    return load_objects(bodies, time.time(), index_instances=bool(with_instances or instances))
 
 
 async def load_job(reader: ObjectReader, key: Key) -> Job | None:

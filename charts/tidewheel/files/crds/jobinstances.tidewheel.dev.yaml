@@ -410,6 +410,9 @@ spec:
                   revision:
                     description: The ControllerRevision with the pods that would run.
                     type: string
+                  definition:
+                    description: A digest of that, apart from its task groups.
+                    type: string
                   parameters:
                     description: The values that they would get, by name, or by node/name where nodes differ. Absent if over
                       8 KiB.

@@ -43,6 +43,13 @@ Note = Annotated[
     str | None, typer.Option("--note", metavar="TEXT", help="Why, for the history. At most 256 characters.")
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Check and show what it would do, and change nothing.")]
+Expect = Annotated[
+    str | None,
+    typer.Option(
+        "--expect", metavar="TOKEN", help="Do only what the --dry-run that printed this showed, and only once."
+    ),
+]
+Yes = Annotated[bool, typer.Option("-y", "--yes", help="Do not ask after showing what it will do.")]
 Parameters = Annotated[
     list[str] | None,
     typer.Option("-p", "--parameter", metavar="NAME=VALUE", help="A value for a declared parameter. Repeatable."),

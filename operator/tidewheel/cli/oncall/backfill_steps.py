@@ -1,13 +1,13 @@
 """`backfill`: a preview, a question, and a progress bar."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
-import typer
-
-from tidewheel.api.backfill import BACKFILL_ENDED, BackfillPhase
-from tidewheel.api.base import Invalid, Json
+from tidewheel.api.backfill import BACKFILL_ENDED, BackfillPhase, BackfillSpec
+from tidewheel.api.base import Json
+from tidewheel.cli.oncall.proposals import Sender, ask, print_parameters
 from tidewheel.cli.oncall.session import Session, Targets, time_limited
 from tidewheel.cli.options import Format
 from tidewheel.cli.output import print_data, print_stderr, print_table, printable
@@ -15,18 +15,16 @@ from tidewheel.operations import backfills
 from tidewheel.operations.cluster import not_found
 from tidewheel.operations.object_fields import key_of
 from tidewheel.operations.polling import poll_object
+from tidewheel.operations.proposals import Expectation, Proposal
 from tidewheel.ports.requests import BACKFILLS, Key
 
 
 async def build_and_preview(
-    session: Session, targets: Targets, fields: Json, output: Format | None
-) -> tuple[Json, Json]:
-    """The Backfill's spec and its preview."""
-    spec = {"jobs": [name for _, name in await targets.jobs(session)], **fields}
-    preview = await backfills.preview(session.cluster, session.namespace, backfills.parse_spec(spec))
-    if not output:
-        print_preview(preview)
-    return spec, preview
+    session: Session, targets: Targets, fields: Json, name: str | None, expect: str | None
+) -> tuple[BackfillSpec, Proposal, Expectation]:
+    spec = backfills.parse_spec({"jobs": [job for _, job in await targets.jobs(session)], **fields})
+    expectation = await Expectation.of(session.cluster, expect)
+    return spec, await backfills.propose(session.cluster, session.namespace, spec, expectation, name=name), expectation
 
 
 def _print_force_preview(preview: Json) -> None:
@@ -43,14 +41,21 @@ def _print_force_preview(preview: Json) -> None:
 
 
 def print_preview(preview: Json) -> None:
+    if "unneeded" in preview:
+        print_stderr(preview["unneeded"])
+        return
     if "toForce" in preview:
         _print_force_preview(preview)
         return
     columns = {"job": "job", "first": "first", "last": "last", "total": "periods", "toRun": "to run", "kept": "kept"}
     if preview["jobs"]:
         print_table(list(columns.values()), ([job[name] for name in columns] for job in preview["jobs"]))
-    if need_confirmation := [job["job"] for job in preview["jobs"] if job["needsConfirmation"] and job["toRun"]]:
-        print_stderr(f"each run of {', '.join(need_confirmation)} will wait for its confirmation")
+    for job in preview["jobs"]:
+        if job["parameters"] or job["expressions"]:
+            print_stderr(f"{job['job']}, in its first period to run:")
+            print_parameters(job)
+    for remark in preview["remarks"]:
+        print_stderr(remark)
     if not preview["total"]:
         print_stderr("nothing to run: the range holds no period up to now")
     elif not preview["toRun"]:
@@ -75,23 +80,32 @@ def _print_stale(shown: Json, heading: str) -> None:
 def ask_to_proceed(preview: Json) -> None:
     count = preview.get("toForce", preview["toRun"])
     periods = f"{count:,} period{'s' * (count != 1)}"
-    question = f"Mark {periods} as succeeded?" if "toForce" in preview else f"Run {periods}?"
-    try:
-        agreed = typer.confirm(question, err=True)
-    except typer.Abort:
-        print(file=sys.stderr)
-        raise Invalid("NoAnswer", "no answer, so nothing was created; --yes runs it unasked") from None
-    if not agreed:
-        raise Invalid("Declined", "nothing was created")
+    ask(f"Mark {periods} as succeeded?" if "toForce" in preview else f"Run {periods}?", "nothing was created")
 
 
 async def create(
-    session: Session, spec: Json, name: str | None, output: Format | None, wait: bool, limit: int | None
+    session: Session, sender: Sender, propose: Callable[[], Awaitable[Proposal]], output: Format | None
+) -> Json:
+    result = await sender.send(propose)
+    if result.changed and not output:
+        print(f"Backfill {session.display_name(key_of(result.body))} created", flush=True)
+    return result.body
+
+
+async def create_and_follow(
+    session: Session,
+    spec: BackfillSpec,
+    name: str | None,
+    expectation: Expectation,
+    output: Format | None,
+    wait: bool,
+    limit: int | None,
 ) -> bool:
-    created = await backfills.create(session.cluster, session.namespace, backfills.parse_spec(spec), name)
+    sender = Sender(expectation)
+    with sender.advising():
+        propose = partial(backfills.propose, session.cluster, session.namespace, spec, expectation, name=name)
+        created = await create(session, sender, propose, output)
     shown = backfills.progress(created)
-    if not output:
-        print(f"Backfill {shown['name']} created", flush=True)
     if wait:
         async with time_limited(limit):
             shown = await follow(session, key_of(created), output)

@@ -38,7 +38,8 @@ function queryOf(query) {
 
 export const get = (parts, query = {}, signal = null) => call(pathOf(parts) + queryOf(query), { signal });
 export const getFile = async (parts, query) => (await send(pathOf(parts) + queryOf(query))).blob();
-export const post = (parts, body = {}) => call(pathOf(parts), { method: "POST", body: JSON.stringify(body) });
+export const post = (parts, body = {}, query = {}) =>
+  call(pathOf(parts) + queryOf(query), { method: "POST", body: JSON.stringify(body) });
 export const href = (parts, query = {}) => `#/${pathOf(parts)}${queryOf(query)}`;
 
 export function currentRoute() {

@@ -1,31 +1,10 @@
-// Every change is asked for in a dialog, which stays open to show a refusal.
+// The dialog for each change that the console can make.
 
-import { href, post } from "./api.js";
-import { h, update } from "./dom.js";
-import { cells, count, notice, planTime, table, toast } from "./parts.js";
-import { stale } from "./stale.js";
-
-function ask({ title, text, fields = [], button, danger, submit, oninput }) {
-  const dialog = document.querySelector("dialog");
-  const outcome = h("div");
-  const go = h(danger ? "button.danger" : "button.primary", { type: "submit" }, button);
-  const back = h("button", { type: "button", autofocus: true, onclick: () => dialog.close() }, "Back");
-  async function onsubmit(event) {
-    event.preventDefault();
-    go.disabled = true;
-    try {
-      await submit(new FormData(form));
-      dialog.close();
-    } catch (error) {
-      update(outcome, notice(error));
-      go.disabled = false;
-    }
-  }
-  const form = h("form", { onsubmit, oninput }, h("h2", title), h("p", text), fields, outcome, h("footer", back, go));
-  dialog.replaceChildren(form);
-  dialog.showModal();
-  return { form, outcome, go };
-}
+import { href } from "./api.js";
+import { ask } from "./dialog.js";
+import { h } from "./dom.js";
+import { toast } from "./parts.js";
+import { backfillLabel, backfillPreview, runPreview } from "./previews.js";
 
 const field = (text, input) => h("label.field", h("span", text), input);
 
@@ -73,46 +52,84 @@ export const INSTANCE_ACTIONS = {
   cancel: { button: "Cancel run", text: "Its pods are stopped, and it ends as Canceled.", danger: true },
 };
 
-function rerunFields(nodes, { downstream, skipNodes = [] }) {
+function rerunFields({ downstream, skipNodes = [] }) {
   const starts = [
     ["", "the nodes that did not succeed"],
     ["*", "every node"],
-    ...nodes.map((n) => [n, `${n} and after`]),
   ];
-  return [
-    nodes.length > 1 && field("Redo", select("fromNode", starts)),
-    skipNodes.map((node) => check("skipNodes", `Pass over node ${node}`, true, node)),
+  const offered = [
+    field("Redo", select("fromNode", starts)),
     check("downstream", "Also rerun everything that depends on it", downstream),
+  ];
+  offered[0].hidden = true;
+  offered[1].hidden = !downstream;
+  return [
+    offered,
+    skipNodes.map((node) => h("input", { type: "hidden", name: "skipNodes", value: node })),
     check("ignoreDependencies", "Do not wait for upstream Jobs"),
   ];
 }
 
-export function steer(action, { namespace, name, run, declaredNodes = [] }, preset = {}) {
-  const { button, ...wording } = INSTANCE_ACTIONS[action];
-  async function submit(data) {
-    const { backfill } = await post(["instances", namespace, name, action], {
+// Offers only what would be accepted. A rerun with downstream is a Backfill, which cannot choose nodes.
+function offerRerunChoices({ elements: { fromNode, downstream, skipNodes } }, { willRun, allowsDownstream }) {
+  const nodeOptions = () => [...fromNode.options].slice(2);
+  if (willRun?.nodes?.length > 1 && !nodeOptions().length) {
+    fromNode.append(...willRun.nodes.map(({ name }) => h("option", { value: name }, `${name} and after`)));
+    fromNode.parentElement.hidden = false;
+  }
+  if (allowsDownstream && !skipNodes) downstream.parentElement.hidden = false;
+  for (const option of nodeOptions()) option.disabled = downstream.checked;
+  downstream.disabled = nodeOptions().some((option) => option.selected);
+}
+
+function instanceAction(action, { skipNodes } = {}) {
+  if (!skipNodes?.length) return INSTANCE_ACTIONS[action];
+  const text = "It goes on as a new run, with the Job as it is now.";
+  return { button: `Go on without ${skipNodes.join(", ")}`, text };
+}
+
+export function steer(action, { namespace, name, run }, preset = {}) {
+  const { button, ...wording } = instanceAction(action, preset);
+  const request = (data) => [
+    ["instances", namespace, name, action],
+    {
       run,
       note: noteIn(data),
       fromNode: data.get("fromNode") || null,
       skipNodes: data.getAll("skipNodes"),
       downstream: data.has("downstream"),
       ignoreDependencies: data.has("ignoreDependencies"),
-    });
-    toast(backfill ? `Backfill ${backfill} created` : `${button}: sent for ${name}`);
-    if (backfill) location.hash = href(["backfills"]);
+    },
+  ];
+  function show(preview, form) {
+    run ??= preview.run; // the dialog stays with the run that it first showed
+    if (action === "rerun") offerRerunChoices(form, preview);
+    return { content: "jobs" in preview ? backfillPreview(preview) : runPreview(preview) };
   }
-  const fields = [action === "rerun" && rerunFields(declaredNodes, preset), noteField()];
-  ask({ title: `${button}: ${name}`, button, fields, submit, ...wording });
+  function done(written, data) {
+    if (data.has("downstream")) showBackfill(written);
+    else toast(`${button}: sent for ${name}`);
+  }
+  const fields = [action === "rerun" && rerunFields(preset), noteField()];
+  ask({ title: `${button}: ${name}`, button, fields, request, show, done, ...wording });
+}
+
+const showRun = (preview) => ({ content: runPreview(preview) });
+
+function showBackfill(name) {
+  toast(`Backfill ${name} created`);
+  location.hash = href(["backfills"]);
 }
 
 export function start({ namespace, name, parameters }) {
-  async function submit(data) {
-    const { instance } = await post(["jobs", namespace, name, "run"], { parameters: parametersIn(data) });
+  const request = (data) => [["jobs", namespace, name, "run"], { parameters: parametersIn(data) }];
+  function done(instance) {
     toast(`${instance} created`);
     location.hash = href(["instance", namespace, instance]);
   }
   const text = "It runs once, outside its schedule. Such a run neither waits for dependencies nor satisfies them.";
-  ask({ title: `Run now: ${name}`, text, button: "Run now", fields: [parameterFields(parameters)], submit });
+  const fields = [parameterFields(parameters)];
+  ask({ title: `Run now: ${name}`, text, button: "Run now", fields, request, show: showRun, done });
 }
 
 const SWITCHES = {
@@ -129,11 +146,12 @@ const SWITCHES = {
 
 export function change(kind, action, { namespace, name }) {
   const [button, text] = SWITCHES[kind][action];
-  const submit = () => post([kind, namespace, name, action]).then(() => toast(`${button}: sent for ${name}`));
-  ask({ title: `${button}: ${name}`, text, button, danger: action === "cancel", submit });
+  const request = () => [[kind, namespace, name, action], {}];
+  const done = () => toast(`${button}: sent for ${name}`);
+  ask({ title: `${button}: ${name}`, text, button, danger: action === "cancel", request, show: showRun, done });
 }
 
-export function backfill({ namespace, name, parameters = [] }, { from, to }) {
+export function backfill({ namespace, name, parameters = [] }, { from, to, forceSuccess }) {
   const specOf = (data) => ({
     jobs: [name],
     ranges: [{ from: data.get("from").trim(), to: data.get("to").trim() }],
@@ -146,21 +164,12 @@ export function backfill({ namespace, name, parameters = [] }, { from, to }) {
     parameters: parametersIn(data),
     note: noteIn(data),
   });
-  let asked = 0;
-  async function preview() {
-    const mine = ++asked;
-    go.disabled = true; // nothing is created that has not been previewed
-    const found = await post(["previews", namespace], specOf(new FormData(form))).catch((error) => error);
-    if (mine !== asked) return;
-    update(outcome, found instanceof Error ? notice(found) : "toForce" in found ? forcePreviewOf(found) : previewOf(found));
-    go.disabled = !found.toRun && !found.toForce;
-    go.textContent = found.toRun ? `Run ${count(found.toRun, "period")}` : "Run";
-    if (found.toForce) go.textContent = `Mark ${count(found.toForce, "period")} succeeded`;
-  }
-  async function submit(data) {
-    toast(`Backfill ${(await post(["backfills", namespace], specOf(data))).backfill} created`);
-    location.hash = href(["backfills"]);
-  }
+  const request = (data) => [["backfills", namespace], specOf(data)];
+  const show = (preview) => ({
+    content: backfillPreview(preview),
+    label: backfillLabel(preview),
+    isEmpty: !preview.toRun && !preview.toForce,
+  });
   const existing = [
     ["RerunUnsuccessful", "Rerun the unsuccessful"],
     ["Rerun", "Rerun all"],
@@ -183,48 +192,12 @@ export function backfill({ namespace, name, parameters = [] }, { from, to }) {
     check("downstream", "Also run everything that depends on these periods"),
     check("stopOnFailure", "Stop at the first failure"),
     check("ignoreDependencies", "Do not wait for upstream Jobs"),
-    check("forceSuccess", "Run nothing: mark the periods as succeeded"),
+    check("forceSuccess", "Run nothing: mark the periods as succeeded", forceSuccess),
     parameterFields(parameters),
     noteField(),
   ];
   const text = "Plan dates or times in the Job's zone, both ends included.";
-  const { form, outcome, go } = ask({
-    title: `Backfill: ${name}`,
-    text,
-    fields,
-    button: "Run",
-    submit,
-    oninput: ({ target }) => target.name !== "note" && preview(),
-  });
-  preview();
-}
-
-function previewOf(preview) {
-  const { jobs, total, toRun, unlistedNamespaces } = preview;
-  if (!total) return h("p.muted", "The range holds no period up to now.");
-  const line = (job) => h("tr", cells(job.job, planTime(job.first), planTime(job.last), job.toRun, job.kept));
-  return h(
-    "div.preview",
-    table(["Job", "First", "Last", "To run", "Kept"], jobs.map(line)),
-    !toRun && h("p.muted", "Every period is kept. Choose Rerun all to redo them."),
-    jobs.some((job) => job.needsConfirmation && job.toRun) && h("p.muted", "Runs will wait for their confirmations."),
-    stale(preview),
-    unlistedNamespaces.length > 0 &&
-      h("p.muted", "More may be left stale, in namespaces whose Jobs you may not list."),
-  );
-}
-
-function forcePreviewOf({ jobs, total, toForce }) {
-  if (!total) return h("p.muted", "The range holds no period up to now.");
-  const line = (job) => h("tr", cells(job.job, planTime(job.first), planTime(job.last), job.toForce, job.kept));
-  const effect =
-    "They are marked in your name, and their dependants then start without their work. " +
-    "A run that is under way goes on, and is marked only if it does not succeed.";
-  return h(
-    "div.preview",
-    table(["Job", "First", "Last", "To mark", "Kept"], jobs.map(line)),
-    h("p.muted", toForce ? effect : "Every period has succeeded."),
-  );
+  ask({ title: `Backfill: ${name}`, text, fields, button: "Run", request, show, done: showBackfill });
 }
 
 // The button for a remedy, if the console can carry it out. `subject` is what the page knows of its object.
@@ -237,7 +210,7 @@ export function remedyButton(remedy, subject, suffix = "") {
     resume: ["Resume", () => change("jobs", "resume", target)],
   };
   const [text, onclick] = others[action] ?? [
-    INSTANCE_ACTIONS[action].button,
+    instanceAction(action, remedy.arguments).button,
     () => steer(action, target, remedy.arguments),
   ];
   return h("button.small", { onclick, title: remedy.command, "data-key": remedy.command }, text + suffix);

@@ -12,12 +12,12 @@ from tidewheel.engine.lookups.parameter_values import parameter_values
 from tidewheel.engine.lookups.scope import reads
 from tidewheel.engine.lookups.upstreams import upstreams_used
 from tidewheel.engine.model.active_run import ActiveRun
+from tidewheel.engine.model.compiled_job import work_digest
 from tidewheel.engine.model.objects import Instance
 from tidewheel.engine.model.state import State
 from tidewheel.ports.requests import encode
 
 _SHOWN_BYTES = 8192
-_DIGEST_LENGTH = 16  # too long for anyone to find other values that have the same one
 
 
 def check_confirmation(state: State, instance: Instance, active: ActiveRun) -> None:
@@ -61,14 +61,14 @@ def _given_for(instance: Instance, status: InstanceStatus, inputs: str) -> ToCon
     answered: InstanceStatus = status if status.get("confirmed") else instance.stored.read()
     shown = answered.get("toConfirm")
     if shown and answered.get("inputs", "") != inputs:  # it came together with values of its own
-        return {"revision": shown["revision"], "digests": []}
+        return {"revision": shown["revision"], "definition": shown["definition"], "digests": []}
     return shown
 
 
 def _change(given_for: ToConfirm | None, present: ToConfirm | None) -> Change | None:
     if given_for is None or present is None:
         return None
-    if given_for["revision"] != present["revision"]:
+    if given_for["definition"] != present["definition"]:
         return "Job"
     digests = zip(given_for["digests"], present["digests"], strict=False)
     return "Values" if any(then != now for then, now in digests) else None
@@ -96,8 +96,9 @@ def _to_confirm(state: State, instance: Instance, active: ActiveRun) -> ToConfir
     job = instance.job
     if not (job.spec and job.spec.require_confirmation and job.revisions.desired):
         return None
+    present: ToConfirm = {"revision": job.revisions.desired, "definition": work_digest(job.spec), "digests": []}
     if job.problem and problem_in_files(job):
-        return {"revision": job.revisions.desired, "digests": []}
+        return present
     run = candidate_of(state, instance, active)
     known, expressions = parameter_values(run, None)
     stages: list[list[object]] = [[known, expressions]]
@@ -105,8 +106,7 @@ def _to_confirm(state: State, instance: Instance, active: ActiveRun) -> ToConfir
         known, expressions = parameter_values(run, upstreams)
         if (settled := [known, expressions, *_read_after_the_start(run, upstreams)]) != stages[0]:
             stages.append(settled)
-    digests = [labels.digest(encode(stage), _DIGEST_LENGTH) for stage in stages]
-    present: ToConfirm = {"revision": job.revisions.desired, "digests": digests}
+    present["digests"] = [labels.digest(encode(stage), labels.LONG_DIGEST) for stage in stages]
     if len(encode([known, expressions])) <= _SHOWN_BYTES:
         present["parameters"] = known
         if expressions:

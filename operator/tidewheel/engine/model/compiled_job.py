@@ -3,12 +3,14 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from tidewheel.api import labels
 from tidewheel.api.base import Invalid, Json
 from tidewheel.api.job import JobSpec, Rule
 from tidewheel.api.reasons import Reason
 from tidewheel.api.trigger import AwaitedObject
 from tidewheel.engine.model.definition import PINNED_FIELDS, Definition, compile_expression, compile_parameters, define
 from tidewheel.periods.expressions import Condition, LogURLTemplate, Template
+from tidewheel.ports.requests import encode
 
 
 @dataclass(slots=True, frozen=True, eq=False)
@@ -24,6 +26,13 @@ class CompiledJob:
 
 def pinned_part(spec: JobSpec) -> Json:
     return spec.model_dump(mode="json", by_alias=True, exclude_defaults=True, include=set(PINNED_FIELDS))
+
+
+def work_digest(spec: JobSpec) -> str:
+    """Of the pinned part without its task groups, which decide only when a node starts."""
+    without: Json = {"task_group": True, "nodes": {"__all__": {"task_group"}}}
+    work = spec.model_dump(mode="json", exclude_defaults=True, include=set(PINNED_FIELDS), exclude=without)
+    return labels.digest(encode(work), labels.LONG_DIGEST)
 
 
 def compile_job(spec: JobSpec) -> CompiledJob:

@@ -4,7 +4,6 @@ import shlex
 from collections import Counter
 from itertools import islice
 
-from tidewheel.api import labels
 from tidewheel.api.backfill import BackfillSpec
 from tidewheel.api.base import Json
 from tidewheel.engine.instances.confirmation import settled_upstreams
@@ -15,13 +14,12 @@ from tidewheel.engine.jobs.readiness import problem_in_files
 from tidewheel.engine.lookups.candidate import Candidate, ModeDecision
 from tidewheel.engine.lookups.parameter_values import parameter_values
 from tidewheel.engine.lookups.run_mode import decide_mode
-from tidewheel.engine.model.compiled_job import CompiledJob, pinned_part
+from tidewheel.engine.model.compiled_job import work_digest
 from tidewheel.engine.model.definition import Step
 from tidewheel.engine.model.objects import Instance, Job, JobPlan
 from tidewheel.engine.model.state import State
 from tidewheel.engine.preview.plan import UNKNOWN_MODE, upstreams_in_rules
 from tidewheel.periods.expressions import ExpressionError, OutputsAbsent
-from tidewheel.ports.requests import as_stored
 
 _FAILS = "Fails"  # as a mode: a rule cannot be evaluated, which fails the run
 _MOST_CHECKED = 2000  # periods of a Job whose mode a preview works out
@@ -41,7 +39,7 @@ def coming_run(state: State, instance: Instance) -> Json:
     known, expressions = parameter_values(run, upstreams)
     mode, decided_by = _mode(run, has_upstreams=upstreams is not None)
     return {
-        "definition": _definition_digest(run.compiled),
+        "definition": work_digest(run.compiled.spec),
         "mode": mode,
         "decidedBy": decided_by,
         "parameters": known,
@@ -68,15 +66,11 @@ def coming_periods(job: Job, spec: BackfillSpec, plan: JobPlan) -> Json:
     runs = list(islice(periods, _MOST_CHECKED))
     known, expressions = parameter_values(runs[0], None) if runs else ({}, {})
     return {
-        "definition": _definition_digest(job.compiled),
+        "definition": work_digest(job.compiled.spec),
         "modes": dict(Counter(_mode(run, has_upstreams=False).mode for run in runs)),
         "parameters": known,
         "expressions": expressions,
     }
-
-
-def _definition_digest(compiled: CompiledJob) -> str:
-    return labels.digest(as_stored(pinned_part(compiled.spec)), 16)
 
 
 def _mode(run: Candidate, *, has_upstreams: bool) -> ModeDecision:

@@ -27,7 +27,6 @@ async def instance(reader: ObjectReader, key: Key, connection: Sequence[str]) ->
     job = await reader.find(JOBS, (key[0], shown["job"]))
     view = {**shown, "state": state(shown), "exists": body is not None, "why": explanation.as_json(connection)}
     declared = job["spec"] if job else {}
-    view["declaredNodes"] = [node["name"] for node in declared.get("nodes", ())]
     if "logURL" in declared and (body is None or shown["phase"] in AT_REST):
         with suppress(Invalid):  # the Job's page reports a template that fails, or a history that cannot be read
             view["logURL"] = await log_link(reader, key)
