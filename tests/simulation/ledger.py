@@ -158,6 +158,13 @@ class Ledger:
             yield "Succeeded", "Forced"
         if not all(pod.succeeded for pod in pods):
             yield "Failed", ""
+        done = {pod.node for pod in pods if pod.succeeded}
+        stored = body["status"].get("nodes", {}) if body["status"].get("run") == spec["run"] else {}
+        done |= {name for name, node in stored.items() if node["phase"] in ("Succeeded", "Skipped")}
+        # Each node of a version that it may have begun under has done its work.
+        for version in self.versions("Job", spec["job"], parse_time(body["metadata"]["creationTimestamp"])):
+            if pods and done >= ({node["name"] for node in version.get("nodes", ())} or {"main"}):
+                yield "Succeeded", ""
 
     def _has_begun(self, body):
         """A Backfill's run that has not begun, or a request that is not yet taken, leaves its period as it was."""
