@@ -26,9 +26,10 @@ _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
 _DOCUMENT_START = re.compile(r"^(?=---(?:\s|$))", re.MULTILINE)
 _NOT_SPACE = re.compile(r"\S")
-# Causes of a syntax error that an editor does not show.
-_UNSEEN = {
+# Causes of a syntax error that libyaml does not name.
+_HINTS = {
     r"^ *\t": "indent with spaces, not tabs",
+    "^```": "remove the ``` lines of Markdown",
     "[\xa0\u3000]": "replace the no-break or wide space with a plain one",
 }
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
@@ -101,7 +102,7 @@ def _yaml_document(text: str, first_line: int) -> Document:
         cause = " ".join(filter(None, (error.problem, error.context)))
         index = error.problem_mark.line if error.problem_mark else 0
         near = "\n".join(text.splitlines()[max(index - 1, 0) : index + 1])
-        hint = next((f"; {fix}" for pattern, fix in _UNSEEN.items() if re.search(pattern, near, re.MULTILINE)), "")
+        hint = next((f"; {fix}" for pattern, fix in _HINTS.items() if re.search(pattern, near, re.MULTILINE)), "")
         return Document(first_line + index, error=f"not valid YAML: {cause}{hint}")
     except yaml.reader.ReaderError as error:
         line = first_line + text.encode().count(b"\n", 0, error.position)

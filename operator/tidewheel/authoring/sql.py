@@ -31,7 +31,7 @@ _CLIENT_COMMAND = re.compile(r"^[ \t]*(?:\\([a-z!]\w*)|:(r|setvar|on)\b)(.*)", r
 _INCLUDES = ("i", "ir", "include", "include_relative", "r")
 _WRITERS = (exp.Insert, exp.Create, exp.Merge, exp.Update, exp.Delete, exp.LoadData, exp.Alter, exp.Into)
 # These name a table without needing or making its rows.
-_HOUSEKEEPING = (exp.Drop, exp.Analyze, exp.Grant, exp.Describe, exp.Comment, exp.Set, exp.Refresh)
+_HOUSEKEEPING = (exp.Drop, exp.Analyze, exp.Grant, exp.Describe, exp.Comment, exp.Refresh)
 
 logging.getLogger("sqlglot").setLevel(logging.ERROR)  # what it cannot read is reported here
 
@@ -64,10 +64,7 @@ class Tables:
             try:
                 statements = reader.parser().parse(tokens, text)
             except (SqlglotError, RecursionError) as error:
-                cause = (
-                    error.errors[0]["description"] if isinstance(error, ParseError) and error.errors else "bad syntax"
-                )
-                self._pass_over(written, cause.partition(" for <class")[0].partition(" but got")[0] + hint)
+                self._pass_over(written, _cause(error) + hint)
                 continue
             for statement in filter(None, statements):
                 if isinstance(statement, exp.Use):
@@ -125,10 +122,17 @@ class Tables:
                 self.reads.add(_name(table, schema))
 
 
+def _cause(error: Exception) -> str:
+    cause: str = error.errors[0]["description"] if isinstance(error, ParseError) and error.errors else "bad syntax"
+    return cause.partition(" for <class")[0].partition(" but got")[0]
+
+
 def _is_opaque(statement: exp.Expr) -> bool:
     """Whether it may use tables that it does not show. Stray words parse as an expression."""
     if isinstance(statement, exp.Command):
-        return statement.name.upper() not in ("SET", "SHOW", "VACUUM", "MSCK", "ADD", "PRINT")
+        # Without a semicolon, as T-SQL allows, even a harmless command takes in the statements after it.
+        has_more = "\n" in statement.text("expression").strip()
+        return has_more or statement.name.upper() not in ("SET", "SHOW", "VACUUM", "MSCK", "ADD", "PRINT")
     return isinstance(statement, exp.Condition | exp.Alias) or statement.find(exp.Execute, exp.Command) is not None
 
 

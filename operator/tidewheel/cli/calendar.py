@@ -131,7 +131,7 @@ def _known(encoding: str | None) -> str | None:
 
 def _require_a_choice(entries: list[Entry], found: Sorted, chosen: list[str]) -> None:
     known = {ALL_KINDS, *(entry.kind.casefold() for entry in entries)}
-    if unknown := [kind for kind in chosen if kind.casefold() not in known]:
+    if entries and (unknown := [kind for kind in chosen if kind.casefold() not in known]):
         _print_kinds(entries, "kind ")
         raise InvalidList(f"has no entry of the kind {unknown[0]!r}; give --days-off one of those above")
     if found.undecided:

@@ -63,3 +63,7 @@ data = st.recursive(
 @given(st.lists(st.dictionaries(texts, data, max_size=3), max_size=2))
 def test_what_is_dumped_reads_back(originals):
     assert values(dump_yaml(originals)) == originals
+
+
+def test_a_markdown_fence_is_named():
+    assert "remove the ``` lines" in next(documents("```yaml\nkind: Job\n```\n")).error

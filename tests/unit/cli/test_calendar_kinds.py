@@ -91,6 +91,10 @@ def test_a_row_without_the_mark_that_others_have():
     assert days(text, "--exclude", "青年节") == JULY_5
 
 
+def test_an_empty_list_has_no_kinds_to_choose_from():
+    assert "holds no days" in imported("Date,Type\n", "--days-off", "Bank").err
+
+
 def every_date(count):
     return [date(2027, 7, 1) + timedelta(days=n) for n in range(count)]
 
@@ -164,6 +168,7 @@ def test_another_encoding_is_never_guessed(text, encoding, spec):
         (ics(event("0101", "A", "RRULE:FREQ=DAILY;INTERVAL=0")), "", "INTERVAL of 1 or more"),
         (ics(*[event("0101", "A")] * 10_001), "", "limit of 10,000 events"),
         ("2027-01-01..2999-12-31\n", "", "limit of 50,000 days"),
+        ("".join(f"{day}\n" for day in every_date(10_002)[::2]), "", "the limit is 5000"),
         ("2027-01-01\n" * 50_001, "", "limit of 50,000 lines"),
         ("2027-01-01," + "x" * (4 << 20), "", "limit of 4 MiB"),
     ],
