@@ -21,7 +21,7 @@ async def check_access(client: Client, namespaces: list[str]) -> None:
             response = await try_to_list(client, resource, namespace)
             if response.code == 404:
                 raise NoCRDs(resource)
-            if response.code == 403:
+            if response.code in (403, 500):
                 refusals.append(response)
                 break
             if not response.ok:

@@ -58,7 +58,7 @@ class KopfSessions:
                 watch.on_opened(response)
             else:
                 watch.on_list_page()
-        elif watch and response.status in (403, 404):
+        elif watch and response.status in (403, 404, 500):
             response.release()
             if watch.refused:
                 await asyncio.sleep(_REFUSED_DELAY)

@@ -42,7 +42,7 @@ class Watch:
         self._on_relisted = on_relisted
         self._on_refusal = on_refusal
         self._on_not_found = on_not_found
-        self._forbidden_since: float | None = None
+        self._failing_since: float | None = None
         self._listing = False
         self._response: aiohttp.ClientResponse | None = None
         self._bytes_received = 0
@@ -54,7 +54,7 @@ class Watch:
     def on_opened(self, response: aiohttp.ClientResponse) -> None:
         """A watch request follows the last page of a list, so it shows that the list is complete."""
         self._response, self._bytes_received, self._last_activity = response, 0, time.monotonic()
-        self._forbidden_since = None
+        self._failing_since = None
         self._set_refused(False)
         if self._listing and self.settled.is_set():
             self._on_relisted()
@@ -64,9 +64,10 @@ class Watch:
     def on_error(self, code: int) -> None:
         if code == 404:
             self._on_not_found()
-        elif code == 403:
-            self._forbidden_since = self._forbidden_since or time.monotonic()
-            if time.monotonic() - self._forbidden_since > _REFUSED_AFTER:
+        # A list that fails from the start, as with a stored object that cannot be read, counts as refused.
+        elif code == 403 or (code == 500 and self._response is None):
+            self._failing_since = self._failing_since or time.monotonic()
+            if time.monotonic() - self._failing_since > _REFUSED_AFTER:
                 self._set_refused(True)
 
     def is_alive(self) -> bool:

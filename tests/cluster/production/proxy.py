@@ -14,6 +14,7 @@ import yaml
 from aiohttp import web
 
 from tests.cluster.harness import eventually
+from tidewheel.ports.requests import LONG_TIMEOUT
 
 
 def _status(code):
@@ -31,6 +32,7 @@ class Proxy:
         self.lost_answers = 0.0  # the share of writes that take effect unanswered
         self.loses_answer_to = None  # so does the next write that succeeds and has these bytes in its body
         self.silent_after_loss = False  # the watches are `silent` from when that write comes
+        self.cuts_long_request = False  # the next request with the long timeout has its connection closed, unserved
         self.busy_for = 0  # the next creation of a batch Job gets a 429 with this Retry-After
         self.requests = []  # (time, method, path)
         self.lists = []  # the path of each request for a page of a list
@@ -120,6 +122,10 @@ class Proxy:
             if request.path.endswith(path_end):
                 self.done["refusal"] += 1
                 return web.json_response(_status(code), status=code)
+        if self.cuts_long_request and request.query.get("timeout") == f"{LONG_TIMEOUT}s":
+            self.cuts_long_request = False
+            request.transport.abort()
+            return web.Response()
         if self.busy_for and request.method == "POST" and request.path.startswith("/apis/batch/"):
             headers, self.busy_for = {"Retry-After": str(self.busy_for)}, 0
             return web.json_response({"message": "too many requests"}, status=429, headers=headers)

@@ -4,9 +4,10 @@ import pytest
 
 from tests.cluster.harness import Operator, eventually, instance, job
 from tests.cluster.production.endpoints import Endpoints
-from tests.cluster.production.test_connections import AT_WORK_WITHIN, relay, started_through  # noqa: F401
+from tests.cluster.production.test_connections import AT_WORK_WITHIN, started_through
 from tests.cluster.production.test_namespaces import runs
 from tests.cluster.production.test_troubled_requests import WEBHOOKS, create, silent_webhook
+from tidewheel.api.labels import SLOW_CREATION
 from tidewheel.api.leases import CLAIM
 
 
@@ -40,18 +41,17 @@ def test_silent_watches_are_replaced_in_time_with_25_namespaces(api, new_workspa
             api.call("DELETE", f"api/v1/namespaces/{name}")
 
 
-def test_a_slow_creation_is_sent_again_once_its_connection_is_known_to_be_bad(new_workspace, relay):  # noqa: F811
-    ns = started_through(relay, new_workspace())
+def test_a_slow_creation_is_sent_again_once_its_connection_has_broken(new_workspace, proxy):
+    ns = started_through(proxy, new_workspace())
     ns.apply(job("hello"))
     ns.ready("hello")
-    with silent_webhook(ns, 30):
+    proxy.cuts_long_request = True
+    with silent_webhook(ns):
         create(ns, "ji", instance("once", "hello"))
-        eventually(lambda: ns.status("ji", "once").get("nodes", {}).get("main", {}).get("slowCreation"), "the mark")
-        renewals = set()
-        eventually(lambda: renewals.add(ns.elections()[0]["spec"]["renewTime"]) or len(renewals) > 2, "the request")
-    relay.silence()
+        eventually(lambda: not proxy.cuts_long_request, "the request with the long timeout")
     eventually(lambda: ns.list("batch"), "the start", AT_WORK_WITHIN)
     ns.reaches("once", "Succeeded")
+    assert SLOW_CREATION in ns.list("batch")[0]["metadata"]["annotations"]
     eventually(lambda: "finalizers" not in ns.list("batch")[0]["metadata"], "its release")
     assert len(ns.pods("once")) == 1
 
@@ -69,3 +69,15 @@ def test_a_namespace_whose_leases_are_slow_is_served_and_holds_up_no_other(new_w
         assert not (slow.get("lease", CLAIM) or {"spec": {}})["spec"].get("holderIdentity")
         runs(good)
         runs(slow)
+
+
+@pytest.mark.parametrize("plural", ["jobinstances", "taskgroups"])
+def test_a_namespace_that_cannot_be_listed_holds_up_no_other_at_the_start(new_workspace, proxy, plural):
+    broken, good = sorted((new_workspace(), new_workspace()), key=lambda ns: ns.name)
+    proxy.refused = {f"{broken.name}/{plural}": 500}
+    broken.operator = Operator(proxy.kubeconfig, [broken.name, good.name], broken.operator.log)
+    broken.operator.start()
+    runs(good)
+    assert broken.get("lease", CLAIM) is None
+    proxy.refused = {}
+    runs(broken)
