@@ -11,7 +11,7 @@ from tidewheel.periods.clock import DAY
 from tidewheel.ports.requests import CALENDARS, Priority, Request
 
 # A year matters from when its days are usually announced, until it is over in every zone.
-_YEAR_OFFSETS = (-DAY // 2, 60 * DAY)
+YEAR_OFFSETS = (-DAY // 2, 60 * DAY)
 
 
 def reconcile_calendar(state: State, calendar: Calendar) -> None:
@@ -19,9 +19,9 @@ def reconcile_calendar(state: State, calendar: Calendar) -> None:
         state.requeue(Stage.JOB_SPEC, state.jobs[key])
     if calendar.is_unused:
         state.calendars.pop(calendar.key, None)
-    years = [datetime.fromtimestamp(state.now + offset, UTC).year for offset in _YEAR_OFFSETS]
+    years = [datetime.fromtimestamp(state.now + offset, UTC).year for offset in YEAR_OFFSETS]
     if calendar.days:
-        for year, offset in zip(years, _YEAR_OFFSETS, strict=True):
+        for year, offset in zip(years, YEAR_OFFSETS, strict=True):
             state.requeue(Stage.CALENDAR, calendar, datetime(year + 1, 1, 1, tzinfo=UTC).timestamp() - offset)
 
     def build() -> Request | None:
