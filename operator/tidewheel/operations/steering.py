@@ -101,7 +101,8 @@ class Steering:
     async def propose(self, cluster: Cluster, key: Key) -> Proposal:
         # All three fields, so that no name or note is left over from someone else's request.
         request = dict(zip(self.action.fields, (True, await cluster.user(), checked_note(self.note)), strict=True))
-        if instance := await _read_after_rerun_begins(cluster, key):
+        instance = stored = await _read_after_rerun_begins(cluster, key)
+        if instance:
             row, write = instance_row(instance), partial(_patch, cluster, instance, request | self.options.spec())
         else:
             period = await _period_to_bring_back(cluster, key, self.action)
@@ -111,7 +112,8 @@ class Steering:
             row, write = period_row(period), partial(_bring_back, cluster, manifest)
         run = checked_run(instance, self.run)
         shown = {"run": run, **{name: row[name] for name in ("planTime", "phase", "message")}}
-        if (unneeded := _check(self.action, instance)) and instance["metadata"]["uid"]:
+        # A pruned period is brought back even so, since the caller reports on its instance.
+        if (unneeded := _check(self.action, instance)) and stored:
             return Proposal(key, {**shown, "unneeded": f"{key[1]} {unneeded}"}, existing=instance)
         if self.options.spec():
             self.options.check(await require(cluster, JOBS, job_key(instance)))
