@@ -1,5 +1,7 @@
 """The watches would retry for ever, so missing CRDs or rights are looked for apart from them."""
 
+import asyncio
+
 from tidewheel.api import labels
 from tidewheel.api.base import Invalid
 from tidewheel.kube.client import ApiError, Client
@@ -15,20 +17,24 @@ class NoCRDs(Invalid):
 
 async def check_access(client: Client, namespaces: list[str]) -> None:
     """One namespace is enough. Our rights in another go with it when it is deleted, and the rest must be served."""
-    refusals: list[Response] = []
-    for namespace in namespaces or [""]:
-        for resource in WATCHED:
-            response = await try_to_list(client, resource, namespace)
-            if response.code == 404:
-                raise NoCRDs(resource)
-            if response.code in (403, 500):
-                refusals.append(response)
-                break
-            if not response.ok:
-                raise ApiError(response)
-        else:
-            return
-    raise ApiError(refusals[0])
+    checks = [asyncio.create_task(_first_refusal(client, namespace)) for namespace in namespaces or [""]]
+    refusals = []
+    try:
+        for check in asyncio.as_completed(checks):
+            if (refusal := await check) is None:
+                return
+            refusals.append(refusal)
+    finally:
+        for check in checks:
+            check.cancel()
+    raise refusals[0]
+
+
+async def _first_refusal(client: Client, namespace: str) -> Exception | None:
+    for resource in WATCHED:
+        if not (response := await try_to_list(client, resource, namespace)).ok:
+            return NoCRDs(resource) if response.code == 404 else ApiError(response)
+    return None
 
 
 async def try_to_list(client: Client, resource: Resource, namespace: str) -> Response:

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import logging
+import math
 import time
 from collections.abc import AsyncIterator, Callable
 from functools import partial
@@ -23,6 +24,8 @@ WATCHED_BY_KOPF = tuple(resource for resource in OUR_RESOURCES if resource not i
 PAGE = 500  # objects in a page of a list; larger pages would raise the peak of memory
 WATCH_SECONDS = 10  # the server ends each watch request after this long, so one that it does not end has gone silent
 
+_CHECK_LOADED_EVERY = 0.02
+_STALLED_AFTER = 1  # without a page of its first list
 _DEAD_AFTER = 240
 _LONGEST_PAUSE = 3
 _REFUSED_AFTER = 3  # an API server that has just started refuses for a moment
@@ -70,6 +73,10 @@ class Watch:
             if time.monotonic() - self._failing_since > _REFUSED_AFTER:
                 self._set_refused(True)
 
+    def refuse_if_stalled(self, since: float) -> None:
+        if not self.settled.is_set() and time.monotonic() - max(since, self._last_activity) > _STALLED_AFTER:
+            self._set_refused(True)
+
     def is_alive(self) -> bool:
         """Counts bytes, since bookmarks never reach a handler."""
         if self._response and self._response.content.total_bytes != self._bytes_received:
@@ -115,8 +122,18 @@ class Watches:
         return all(watch.settled.is_set() for watch in self.by_scope.values())
 
     async def wait_until_loaded(self) -> None:
-        for watch in self.by_scope.values():
-            await watch.settled.wait()
+        """Once one namespace is loaded, another whose list stands still is passed over until that ends."""
+        first_loaded_at = math.inf
+        while not self.are_loaded():
+            await asyncio.sleep(_CHECK_LOADED_EVERY)
+            if any(map(self._is_loaded, self._namespaces)):
+                first_loaded_at = min(first_loaded_at, time.monotonic())
+            for watch in self.by_scope.values():
+                watch.refuse_if_stalled(first_loaded_at)
+
+    def _is_loaded(self, namespace: str) -> bool:
+        is_settled = all(self.by_scope[resource, namespace].settled.is_set() for resource in WATCHED)
+        return is_settled and not self.is_refused(namespace)
 
     def dead(self) -> list[str]:
         """A restart would not mend a refusal, so that counts only if no namespace is left."""

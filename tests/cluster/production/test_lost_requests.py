@@ -71,13 +71,15 @@ def test_a_namespace_whose_leases_are_slow_is_served_and_holds_up_no_other(new_w
         runs(slow)
 
 
+@pytest.mark.parametrize("hangs", [False, True])
 @pytest.mark.parametrize("plural", ["jobinstances", "taskgroups"])
-def test_a_namespace_that_cannot_be_listed_holds_up_no_other_at_the_start(new_workspace, proxy, plural):
+def test_a_namespace_that_cannot_be_listed_holds_up_no_other_at_the_start(new_workspace, proxy, plural, hangs):
     broken, good = sorted((new_workspace(), new_workspace()), key=lambda ns: ns.name)
-    proxy.refused = {f"{broken.name}/{plural}": 500}
+    path = f"{broken.name}/{plural}"
+    proxy.hung, proxy.refused = (path, {}) if hangs else (None, {path: 500})
     broken.operator = Operator(proxy.kubeconfig, [broken.name, good.name], broken.operator.log)
     broken.operator.start()
     runs(good)
     assert broken.get("lease", CLAIM) is None
-    proxy.refused = {}
+    proxy.hung, proxy.refused = None, {}
     runs(broken)
