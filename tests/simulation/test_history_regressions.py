@@ -220,3 +220,25 @@ def test_the_previous_plan_time_is_the_nearest_on_record_behind_periods_that_nev
     world.patch("ji", "load-20270104-1100", rerun=True)
     world.run("1m")
     assert world.executions[-1].environment["TIDEWHEEL_PREVIOUS_PLAN_TIME"] == "2027-01-04T10:10:00+00:00"
+
+
+def test_a_copy_of_a_period_that_a_calendar_brought_forward_does_not_run_before_its_history_comes():
+    office = manifest("SchedulingCalendar", "office")
+    load = job("load", daily("10:00"), calendar={"name": "office", "nonWorkdays": "PreviousWorkday"})
+    source = World("2027-01-08T09:00:00Z")
+    source.apply(office, load)
+    source.run("2h")
+    weekend = ["load-20270109-1000", "load-20270110-1000"]
+    assert [source.status("ji", name)["phase"] for name in weekend] == ["Succeeded"] * 2
+
+    world = World(source.now + 60)
+    for name in weekend:
+        restore(world, "ji", source.get("ji", name))
+    world.apply(office, load)
+    world.run("1m")
+    assert ran(world) == []
+    for history in source.list("jh"):
+        restore(world, "jh", history)
+    world.run("1m")
+    assert ran(world) == []
+    assert [span["outcome"] for span in world.status("twjob", "load")["history"]] == ["Succeeded"]

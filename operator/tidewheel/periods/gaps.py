@@ -42,8 +42,14 @@ def take_outcomes(record: Record, theirs: Record) -> None:
     for span in theirs.stored(record.created + 1, LATEST):
         for plan_time in span.periods() if span.outcome is not Outcome.PENDING else ():
             ours = record.at(plan_time)
-            if ours.outcome in (Outcome.PENDING, Outcome.MISSED) if ours else plan_time <= record.through:
+            if _gives_way(ours, span) if ours else plan_time <= record.through:
                 record.overwrite([Segment(plan_time, plan_time, span.outcome, span.timetable, facts=span.facts)])
+
+
+def _gives_way(ours: Segment, theirs: Segment) -> bool:
+    if ours.outcome is Outcome.UNKNOWN:
+        return 0 < ours.facts.runs <= theirs.facts.runs  # they know how that very run ended
+    return ours.outcome in (Outcome.PENDING, Outcome.MISSED)
 
 
 def _last_due(record: Record, until: int) -> int:
