@@ -15,7 +15,7 @@ from tidewheel.api.base import Invalid
 
 Table = tuple[str, ...]  # the parts of its name, in lower case
 
-UNKNOWN = "_x_"  # stands for a variable without a fixed value, also within a table's name
+UNKNOWN = "__x__"  # stands for a variable without a fixed value, also within a table's name
 
 _STATEMENT = re.compile(
     r"(?:\s|--[^\n]*+|/\*.*?\*/)*+\(?(?:"
@@ -28,8 +28,9 @@ _STATEMENT = re.compile(
 # Lines that the client handles itself. The first kind ends a statement, and the second has no semicolon of its own.
 _BATCH_END = re.compile(r"^[ \t]*(?:go(?:[ \t]+\d+)?|\\g\w*)[ \t\r]*$", re.IGNORECASE | re.MULTILINE)
 _CLIENT_COMMAND = re.compile(r"^[ \t]*(?:\\([a-z!]\w*)|:(r|setvar|on)\b)(.*)", re.IGNORECASE | re.MULTILINE)
-_INCLUDES = ("i", "ir", "include", "include_relative", "r")
+_RUN_OTHER_SQL = ("i", "ir", "include", "include_relative", "r", "!", "gexec")
 _WRITERS = (exp.Insert, exp.Create, exp.Merge, exp.Update, exp.Delete, exp.LoadData, exp.Alter, exp.Into)
+_RENAMES = (exp.AlterRename, exp.SwapTable)
 # These name a table without needing or making its rows.
 _HOUSEKEEPING = (exp.Drop, exp.Analyze, exp.Grant, exp.Describe, exp.Comment, exp.Refresh)
 
@@ -80,8 +81,8 @@ class Tables:
 
     def _client_command(self, line: re.Match[str]) -> str:
         command = (line[1] or line[2]).lower()
-        if command in _INCLUDES:
-            self._pass_over(line[0], "an included file is not followed")
+        if command in _RUN_OTHER_SQL:
+            self._pass_over(line[0], "an included file or command is not followed")
         return f";copy{line[3]};" if command == "copy" else ";"
 
     def _statements(self, script: str, reader: sqlglot.Dialect) -> Iterator[tuple[str, list[Any]]]:
@@ -101,25 +102,40 @@ class Tables:
                 yield script, list(group)
 
     def _add_statement(self, statement: exp.Expr, schema: Table, text: str) -> None:
-        targets = [writer.this for writer in statement.find_all(*_WRITERS)]
+        targets = [writer.this for writer in statement.find_all(*_WRITERS, *_RENAMES)]
+        if isinstance(statement, exp.Update | exp.Delete):  # T-SQL names the target by its alias
+            aliases = {each.name.lower() for each in targets if isinstance(each, exp.Table) and not each.db}
+            targets += (each for each in statement.find_all(exp.Table) if each.alias.lower() in aliases)
         if isinstance(statement, exp.TruncateTable):
             targets += statement.expressions
         if isinstance(statement, exp.Copy) and statement.args.get("kind"):  # COPY ... FROM
             targets.append(statement.this)
         written = {id(target.this if isinstance(target, exp.Schema) else target) for target in targets}
-        named_queries = {query.alias.lower() for query in statement.find_all(exp.CTE)}
+        named_queries = list(statement.find_all(exp.CTE))
         is_temporary = statement.find(exp.TemporaryProperty) is not None
-        if isinstance(statement, exp.Create) and not statement.expression and not is_temporary:
+        has_rows = statement.expression or statement.args.get("clone")
+        if isinstance(statement, exp.Create) and not has_rows and not is_temporary:
             return  # readers often make sure that a table exists
         for table in statement.find_all(exp.Table):
-            if not isinstance(table.this, exp.Identifier):  # a table function
-                continue
-            if table.name == UNKNOWN:
+            if UNKNOWN in table.name or "*" in table.name or isinstance(table.this, exp.DynamicIdentifier):
                 self._pass_over(text, "a table's name is a variable whose value is not known")
-            elif id(table) in written:
+            if not isinstance(table.this, exp.Identifier) or table.name == UNKNOWN:  # such as a table function
+                continue
+            if id(table) in written:
                 (self.temporary if is_temporary else self.writes).add(_name(table, schema))
-            elif table.db or table.name.lower() not in named_queries:
+            elif not any(_refers_to(table, query) for query in named_queries):
                 self.reads.add(_name(table, schema))
+
+
+def _refers_to(table: exp.Table, query: exp.CTE) -> bool:
+    """A named query is known only after it, so `with orders as (select * from orders)` reads a table."""
+    if table.db or table.name.lower() != query.alias.lower():
+        return False
+    around = table.find_ancestor(exp.CTE)
+    if around is None or around.parent is not query.parent:
+        return True
+    # A query that reads itself is a union, and only some dialects mark it as recursive.
+    return isinstance(query.this, exp.Union) if around is query else (around.index or 0) > (query.index or 0)
 
 
 def _cause(error: Exception) -> str:
@@ -133,6 +149,8 @@ def _is_opaque(statement: exp.Expr) -> bool:
         # Without a semicolon, as T-SQL allows, even a harmless command takes in the statements after it.
         has_more = "\n" in statement.text("expression").strip()
         return has_more or statement.name.upper() not in ("SET", "SHOW", "VACUUM", "MSCK", "ADD", "PRINT")
+    if isinstance(statement, exp.Select) and not statement.find(exp.Table):
+        return statement.find(exp.Anonymous) is not None  # a function of the user's own
     return isinstance(statement, exp.Condition | exp.Alias) or statement.find(exp.Execute, exp.Command) is not None
 
 

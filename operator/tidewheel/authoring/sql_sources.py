@@ -23,6 +23,7 @@ _MAX_QUOTING_DEPTH = 3
 _DBT_TABLE = re.compile(r"\{\{-?\s*(ref|source)\s*\((.*?)\)\s*-?\}\}", re.DOTALL)
 _DBT_THIS = re.compile(r"\{\{-?\s*this\s*-?\}\}")
 _DBT_MARKUP = re.compile(r"\{#.*?#\}|\{%-?\s.*?%\}|\{\{-?\s*config\s*\(.*?\)\s*-?\}\}", re.DOTALL)
+_HIDING_MARKUP = re.compile(r"\{[{%]-?\s*include\b[^}]*\}+|\{[{%][^}]*\b(?:ref|source)\s*\([^}]*\}+")
 
 
 class Script(NamedTuple):
@@ -106,7 +107,10 @@ class _Search:
             elif len(word.split()) == 1 or role is Role.FILE:
                 yield from self._in_file(word.strip(), role)
             elif self.depth:
-                yield from replace(self, depth=self.depth - 1).in_words(shell_words(word.strip("`")))
+                found = list(replace(self, depth=self.depth - 1).in_words(shell_words(word.strip("`"))))
+                yield from found
+                if role is Role.SQL and not found:
+                    yield Unread(f"its SQL is what {word} prints")
 
     def _in_file(self, word: str, role: Role) -> Iterator[Script | Unread]:
         path = PurePosixPath(word)
@@ -124,6 +128,8 @@ class _Search:
             return
         variables = self.variables.with_those_of(text)
         if is_sql:
+            for markup in _HIDING_MARKUP.findall(_DBT_TABLE.sub("", text)):
+                yield Unread(f"cannot read `{' '.join(markup.split())}`: templates are not run")
             is_model = role is Role.DBT_MODELS or _DBT_TABLE.search(text)
             yield Script(variables.substitute(_without_dbt(text, path.stem)), path.stem if is_model else None)
         elif self.depth:
