@@ -4,10 +4,11 @@ import csv
 import io
 import re
 from dataclasses import dataclass, field
+from datetime import date, timedelta
 from typing import NamedTuple
 
 from tidewheel.authoring.date_formats import dates_in, order_shown_by, read_date, tidy
-from tidewheel.authoring.holiday_kinds import classify, read_mark
+from tidewheel.authoring.holiday_kinds import MIDNIGHT, classify, read_mark
 from tidewheel.authoring.holiday_list import MAX_DAYS, Entry, InvalidList, Mark, days_of, stretches, within_limit
 
 # Headers, in lower case and without spaces or punctuation.
@@ -18,9 +19,12 @@ _IS_WORKED = re.compile(r"(is)?(work(ing)?(day)?|businessday|open)|是否(上班
 _KIND = re.compile(
     r".*(types?|kind|category|categories|status)|class|scope|typ|art|kategorie|tipo|тип|.*([类類][型别別]|区分|種別|구분)"
     r"|(country|countries|state|province|region|subdivision|county|counties|market|exchange)(s|code|name)?|bundesland"
+    r"|(division|jurisdiction|territory|canton|location)s?|zone|地[区區]"
+    r"|(is)?(early|half).*|(trading|market|opening)?hours|clos(e|ing)time"
 )
 _ANSWERS = dict.fromkeys(("true", "yes", "y", "1", "是"), True) | dict.fromkeys(("false", "no", "n", "0", "否"), False)
 _LONGEST_WORKING_STRETCH_DAYS = 13
+_DAY = timedelta(days=1)
 
 
 class _Row(NamedTuple):
@@ -47,6 +51,7 @@ def _header(cell: str) -> str:
 class CsvReader:
     order: str | None
     column: str | None
+    end_dates: str | None
     notes: list[str] = field(default_factory=list)
 
     def entries(self, text: str) -> list[Entry]:
@@ -61,6 +66,7 @@ class CsvReader:
         }
         order = self.order or order_shown_by(text for texts in written.values() for text in texts)
         end = max((line for line, texts in written.items() if texts), default=0)
+        end_time = headers.index("endtime") if "endtime" in headers else None
         found = []
         for row in rows:
             if headers and row.as_headers == headers:
@@ -75,9 +81,18 @@ class CsvReader:
                 days = [read_date(text, order) for text in written[row.line]]
                 if days[0] > days[-1]:
                     raise ValueError(f"the range from {days[0]} to {days[-1]} ends before it begins")
+                _refuse_other_workdays(row, days[0])
             except ValueError as error:
                 raise InvalidList(f"line {row.line}: {error}") from None
+            # Outlook ends a whole day at the midnight after it.
+            if self.end_dates == "exclusive" or (not self.end_dates and re.fullmatch(MIDNIGHT, row.cell(end_time))):
+                days[-1] = days[-1] - _DAY if days[-1] > days[0] else days[0]
             found.append(Entry(days[0], days[-1], *columns.describe(row), " ".join(row.cells)))
+        if last is not None and not self.end_dates and _may_end_on_the_day_after(found):
+            raise InvalidList(
+                "no entry ends on its first day, so the end dates may not be days off; "
+                "give --end-dates inclusive if they are, or exclusive"
+            )
         return _without_ordinary_days(within_limit(found)) if columns.tells_only_holidays else found
 
     def _names_dates(self, header: str) -> bool:
@@ -129,6 +144,19 @@ def _rows(text: str) -> list[_Row]:
     if failure and not any(row.date_columns for row in best):
         raise InvalidList(f"is not valid CSV: {failure}; check its quotes")
     return best
+
+
+def _refuse_other_workdays(row: _Row, day: date) -> None:
+    """China's notices name a holiday's make-up workdays beside it, which must not make the holiday one."""
+    for cell in row.cells:
+        said = re.search(r"(\d+)月(\d+)日.*[补補上]班", cell)
+        if said and (int(said[1]), int(said[2])) != (day.month, day.day):
+            raise ValueError(f"{cell!r} names other days as workdays; move each to a line of its own, with 补班")
+
+
+def _may_end_on_the_day_after(entries: list[Entry]) -> bool:
+    lengths = [(entry.last - entry.first).days for entry in entries]
+    return 0 not in lengths and lengths.count(1) > max(1, len(lengths) / 2)
 
 
 def _is_remark(row: _Row, column: int, *, is_below: bool) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 
 from icalendar import Calendar
 
-from tidewheel.authoring.holiday_kinds import classify, doubtful_words, read_mark
+from tidewheel.authoring.holiday_kinds import PART_OF_A_DAY, classify, doubtful_words, read_mark
 from tidewheel.authoring.holiday_list import MAX_DAYS, Entry, InvalidList, Mark
 from tidewheel.authoring.holiday_repeats import Repeat
 from tidewheel.periods import clock
@@ -21,7 +21,7 @@ _MAX_EVENTS = 10_000
 _NEEDED = re.compile(
     r"^(?:(?:BEGIN|END):V|(?:BEGIN|END):(?:STANDARD|DAYLIGHT)|(?:DTSTART|DTEND|RRULE|RDATE|EXRULE|EXDATE)\b"
     r"|(?:DURATION|RECURRENCE-ID|UID|STATUS|SUMMARY|DESCRIPTION|CATEGORIES|X-APPLE-SPECIAL-DAY|X-WR-TIMEZONE"
-    r"|TZID|TZNAME|TZOFFSETFROM|TZOFFSETTO)[:;]).*",
+    r"|LOCATION|TZID|TZNAME|TZOFFSETFROM|TZOFFSETTO)[:;]).*",
     re.IGNORECASE | re.MULTILINE,
 )
 _APPLE_MARKS = {"WORK-HOLIDAY": Mark.OFF, "ALTERNATE-WORKDAY": Mark.WORKED}
@@ -54,13 +54,17 @@ class IcsReader:
                 f"its events repeat more than the limit of {MAX_DAYS:,} times; give an earlier --until, or end them"
             )
         has_labels = _descriptions_are_labels([event for event, _ in kept])
+        has_places = len({_text(event, "LOCATION") for event, _ in kept}) > 1
         marks_days_off = any(_mark(event) is Mark.OFF for event, _ in kept)
         for event, repeats in kept:
             with _naming(event):
                 name, mark = _text(event, "SUMMARY"), _mark(event)
-                labels = [_categories(event), _label(event) if has_labels else "", _length_label(event)]
-                kind, mark = classify(labels, [name], Mark.ORDINARY if marks_days_off and mark is Mark.NONE else mark)
-                said = "\n".join([name, _text(event, "DESCRIPTION"), *labels])
+                description, place = _text(event, "DESCRIPTION"), _text(event, "LOCATION") if has_places else ""
+                labels = [_categories(event), _label(event) if has_labels else "", place, _length_label(event)]
+                # A description may be an essay, in which most doubtful words mean nothing.
+                texts = [name, *(found[0] for found in PART_OF_A_DAY.finditer(description))]
+                kind, mark = classify(labels, texts, Mark.ORDINARY if marks_days_off and mark is Mark.NONE else mark)
+                said = "\n".join([name, description, *labels])
                 for first, last in self._occurrences(event, repeats, moved[_text(event, "UID")]):
                     yield Entry(first, last, name, kind, mark, said)
 
@@ -134,9 +138,9 @@ def _naming(event: Any) -> Iterator[None]:
 def _mark(event: Any) -> Mark:
     if mark := _APPLE_MARKS.get(_text(event, "X-APPLE-SPECIAL-DAY")):
         return mark
-    if _text(event, "DESCRIPTION").partition("\n")[0] == "Observance":  # as in Google's calendars
-        return Mark.ORDINARY
-    return read_mark([_text(event, "SUMMARY")])
+    mark = read_mark([_text(event, "SUMMARY")])
+    is_observance = _text(event, "DESCRIPTION").partition("\n")[0] == "Observance"  # as in Google's calendars
+    return Mark.ORDINARY if is_observance and mark is Mark.NONE else mark
 
 
 def _label(event: Any) -> str:

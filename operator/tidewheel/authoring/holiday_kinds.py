@@ -14,17 +14,25 @@ _MOST_NAMES_IN_A_YEAR = 40
 
 # What lists call a weekend day that is worked to make up for a holiday.
 _WORKED = re.compile(
-    r"(?<!non-)(?<!non )(?<!not a )\b(work(ing)?[ _-]?day|make[ -]?up work|arbeitstag)\b|^work(ing)?$"
+    r"(?<!non[- ])(?<!not a )(?<!\b(?:not|for) )(?<!\b(?:no|of|to) )"
+    r"\b(work(ing)?[ _-]?day|make[ -]?up work|arbeitstag)\b|^work(ing)?$"
     r"|[补補上]班|(?<!非)工作日|^班$|[(（]班[)）]|(?<!не )\bрабоч(ий день|ая суббота|ее воскресенье)",
     re.IGNORECASE,
 )
 _OFF = re.compile(r"^休$|[(（]休[)）]")
 # These never decide anything. They only make the import ask.
+PART_OF_A_DAY = re.compile(
+    r"\b(half[ _-]?(trading |business )?day|short(ened)? (trading )?(day|session)|early[ _-]clos\w*"
+    r"|clos\w+ (early|at \d[\d:]*|at noon))\b|半[天日]",
+    re.IGNORECASE,
+)
+MIDNIGHT = r"(0?0:00(:00)?|12:00(:00)? ?[aA]\.?[mM]\.?)"
 _DOUBTFUL = re.compile(
-    r"\b(observances?|optional|restricted|regional|not an? (\w+ )?holiday|half[ -]?day|short(ened)? day"
-    r"|early clos\w*|clos\w+ early|(are|is|remains?|stays?) open|daylight saving|valentine|halloween|groundhog"
+    rf"{PART_OF_A_DAY.pattern}|^(?!{MIDNIGHT}$|23:59|11:59)\d\d?:\d\d.*|^public holiday in (?!lieu)\w+|^祭日$"
+    r"|\b(observances?|optional|restricted|regional|not an? (\w+ )?holiday"
+    r"|(are|is|remains?|stays?) open|daylight saving|valentine|halloween|groundhog"
     r"|april fool|(mother|father)\W?s\W? day|gedenktag|muttertag|sommerzeit|сокращ[её]нный|предпраздничный)\b"
-    r"|^open$|(?<!放假)调休(?!放假)|不放假|半天|[节節][气氣]|情人[节節]|[母父][亲親][节節]|立[春夏秋冬]|谷雨|[大小][寒暑雪]",
+    r"|^open$|(?<!放假)调休(?!放假)|不放假|[节節][气氣]|情人[节節]|[母父][亲親][节節]|立[春夏秋冬]|谷雨|[大小][寒暑雪]",
     re.IGNORECASE,
 )
 

@@ -40,6 +40,11 @@ class DateOrder(StrEnum):
     YMD = "ymd"
 
 
+class EndDates(StrEnum):
+    INCLUSIVE = "inclusive"
+    EXCLUSIVE = "exclusive"
+
+
 @app.command("import")
 def import_(
     path: Annotated[str, typer.Argument(metavar="FILE", help="An .ics or CSV file, or - for standard input.")],
@@ -66,6 +71,9 @@ def import_(
     date_order: Annotated[DateOrder | None, typer.Option(help="CSV: how to read a date such as 01/05/2027.")] = None,
     column: Annotated[
         str | None, typer.Option(metavar="HEADER", help="CSV: the column to take, where several hold dates.")
+    ] = None,
+    end_dates: Annotated[
+        EndDates | None, typer.Option(help="CSV: whether a range's end is its last day, or the day after.")
     ] = None,
     time_zone: Annotated[
         str | None, typer.Option(metavar="ZONE", help=".ics: the zone of events that are given in UTC.")
@@ -99,7 +107,7 @@ def import_(
         zone = clock.zone(time_zone) if time_zone else None
         reader: IcsReader | CsvReader = IcsReader(zone, until or date.today().year + _YEARS_AHEAD)
     else:
-        reader = CsvReader(date_order, column)
+        reader = CsvReader(date_order, column, end_dates)
     try:
         entries = within_limit(reader.entries(text))
         found = sort_entries(entries, days_off or [], workday or [], exclude or [])
