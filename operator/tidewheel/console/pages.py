@@ -67,4 +67,4 @@ class Pages:
         return await month(self._cache, self._namespace, key_in(request), query)
 
     async def instance(self, request: web.Request) -> Json:
-        return await instance(self._cache, key_in(request), self._connection)
+        return await instance(self._cache, self._namespace, key_in(request), self._connection)

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from tidewheel.api.base import Invalid, Json
@@ -23,12 +23,14 @@ from tidewheel.operations.object_fields import (
     job_key,
     key_of,
     may_have_canceled_periods,
+    missing_days,
     not_ready,
     phase_of,
     plan_time_sort_key,
     stuck_part,
 )
 from tidewheel.operations.snapshot import Snapshot
+from tidewheel.periods.intervals import Intervals
 from tidewheel.ports.requests import BACKFILLS, CALENDARS, INSTANCES, JOBS, TASK_GROUPS, Key, Resource
 
 # The most serious comes first.
@@ -44,8 +46,9 @@ PROBLEMS = (
     "Unconfirmed",
     "Blocked",
     "Late",
+    "DaysMissing",
 )
-_RARE = ("Stuck", "Interrupted", "Unknown", "Missed", "Canceled")  # counted only when there are some
+_RARE = ("Stuck", "Interrupted", "Unknown", "Missed", "Canceled", "DaysMissing")  # counted only when there are some
 _BY_PHASE = {Phase.FAILED: "Failed", Phase.PAUSED: "Paused", Phase.WAITING_CONFIRMATION: "Unconfirmed"}
 _NEEDS_NOTHING = (Phase.SUCCEEDED, Phase.SKIPPED)
 
@@ -82,7 +85,7 @@ async def attention(
     chosen = [job for job in jobs.values() if matches(job_labels(job))]
     items = [_not_ready_item(job, job, problem) for job in chosen if (problem := not_ready(job))]
     items += await _failing_backfills(reader, namespace, jobs, matches)
-    items += await _unready_groups_and_calendars(reader, namespace, matches)
+    items += await _groups_and_calendars(reader, namespace, matches)
     phases: Counter[str] = Counter()
     for instance in await reader.list_objects(INSTANCES, namespace):
         phase, job = phase_of(instance), jobs.get(job_key(instance))
@@ -123,24 +126,21 @@ async def _from_histories(
         found = await unresolved.unresolved(reader, troubled, now)
         for job in canceled:
             found += await unresolved.left_canceled(reader, job, now)
-    listed, ranges = {link.key for _, link in found}, [link.row for _, link in found if "count" in link.row]
+    listed, ranges = {link.key for _, link in found}, defaultdict[Key, Intervals](Intervals)
+    for _, link in found:
+        if "count" in link.row:
+            ranges[link.job_key].add(plan_time_sort_key(link.row), parse_time(link.row["lastPlanTime"]))
     for link in await _pruned_failures_that_block(reader, namespace, jobs, explainer):
-        if link.key not in listed and not any(_includes(row, link.row) for row in ranges):
+        if link.key not in listed and plan_time_sort_key(link.row) not in ranges[link.job_key]:
             found.append(("Failed", link))
     return [
         {
             "count": 1,
-            **_item(problem, Explanation([link]), jobs[link.key[0], link.row["job"]], connection),
+            **_item(problem, Explanation([link]), jobs[link.job_key], connection),
             "remedies": [remedy.as_json(connection) for remedy in link.remedies],
         }
         for problem, link in found
     ]
-
-
-def _includes(periods: Json, period: Json) -> bool:
-    first, last = parse_time(periods["planTime"]), parse_time(periods["lastPlanTime"])
-    same_job = (periods["namespace"], periods["job"]) == (period["namespace"], period["job"])
-    return same_job and first <= parse_time(period["planTime"]) <= last
 
 
 async def _pruned_failures_that_block(
@@ -210,14 +210,13 @@ async def _failing_backfills(
     return items
 
 
-async def _unready_groups_and_calendars(
-    reader: ObjectReader, namespace: str, matches: Callable[[Labels], bool]
-) -> list[Json]:
+async def _groups_and_calendars(reader: ObjectReader, namespace: str, matches: Callable[[Labels], bool]) -> list[Json]:
     return [
-        {**_not_ready_item(body, None, problem), "kind": resource.kind, "job": ""}
+        {**_not_ready_item(body, None, problem), "problem": name, "phase": name, "kind": resource.kind, "job": ""}
         for resource in (TASK_GROUPS, CALENDARS)
         for body in await list_if_readable(reader, resource, namespace)
-        if (problem := not_ready(body)) and matches(body["metadata"].get("labels", {}))
+        for name, problem in (("NotReady", not_ready(body)), ("DaysMissing", missing_days(body)))
+        if problem and matches(body["metadata"].get("labels", {}))
     ]
 
 

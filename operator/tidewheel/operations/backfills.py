@@ -36,6 +36,7 @@ from tidewheel.periods.record import Outcome
 from tidewheel.ports.requests import BACKFILLS, INSTANCES, JOBS, Key, encode
 
 _MAX_RANGES = 100
+_COUNTS = ("total", "running", "succeeded", "failed", "canceled", "skipped", "kept")
 _MODES = {
     "DryRun": "will be dry, with no pod",
     "Skip": "will be skipped, which fails the Backfill",
@@ -108,7 +109,7 @@ async def preview(reader: ObjectReader, namespace: str, spec: BackfillSpec) -> J
         **_work(spec, plan.total - plan.kept),
         "kept": plan.kept,
         "jobs": covered,
-        "remarks": [*(remark for job in covered for remark in _remarks(job)), *_unready(bodies)],
+        "remarks": [*(remark for job in covered for remark in _remarks(job)), *_unready(bodies, namespace)],
         **_stale(stale_fields(plan.staleness)),
         "unlistedNamespaces": unlisted,
     }
@@ -128,10 +129,11 @@ def _remarks(job: Json) -> Iterator[str]:
         yield f"each run of {job['job']} will wait for its confirmation"
 
 
-def _unready(dependants: list[Json]) -> Iterator[str]:
+def _unready(dependants: list[Json], namespace: str) -> Iterator[str]:
     for body in dependants:
         if unready := not_ready(body):
-            yield f"{key_of(body)[1]} depends on this and is not ready, so it runs nothing: {unready['message']}"
+            name = "/".join(key_of(body)).removeprefix(f"{namespace}/")
+            yield f"{name} depends on this and is not ready, so it runs nothing: {unready['message']}"
 
 
 def _stale(status: BackfillStatus) -> Json:
@@ -224,7 +226,7 @@ async def _ended_period(reader: ObjectReader, key: Key) -> tuple[Key, str, bool]
 def progress(backfill: Json) -> Json:
     metadata, spec, status = backfill["metadata"], backfill["spec"], backfill["status"]
     error = internal_error(status)
-    counts = {name: status.get(name, 0) for name in ("total", "running", "succeeded", "failed", "kept")}
+    counts = {name: status.get(name, 0) for name in _COUNTS}
     return {
         "namespace": metadata["namespace"],
         "name": metadata["name"],

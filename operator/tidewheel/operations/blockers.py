@@ -1,5 +1,6 @@
 """Why an instance has not succeeded: the chain of its blockers, and what would clear the last of them."""
 
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -33,7 +34,7 @@ from tidewheel.operations.object_fields import (
 from tidewheel.operations.remedies import Remedy
 from tidewheel.periods.intervals import Intervals
 from tidewheel.periods.record import Outcome
-from tidewheel.ports.requests import BACKFILLS, INSTANCES, JOBS, TASK_GROUPS, Key
+from tidewheel.ports.requests import BACKFILLS, INSTANCES, JOBS, TASK_GROUPS, Key, Resource
 
 if TYPE_CHECKING:
     from tidewheel.engine import Job
@@ -65,7 +66,10 @@ class Explainer:
         self._now = now
         self._blockers: dict[Key, ChainLink | None] = {}
         self._slot_holders: dict[Key, ChainLink | None] = {}
+        self._oldest: dict[Key, ChainLink | None] = {}
         self._jobs: dict[Key, Job | None] = {}
+        self._objects: dict[tuple[Resource, Key], Json | ApiError | None] = {}
+        self._claims: dict[str, defaultdict[str, list[tuple[Intervals, Json]]]] = {}  # by namespace and Job
 
     async def explain(self, instance: Json) -> Explanation:
         return await self._extend([_instance_link(instance, self._now)], instance)
@@ -116,6 +120,17 @@ class Explainer:
                 self._blockers[key] = _unreadable_link(waiter, error)
         return self._blockers[key]
 
+    async def _find(self, resource: Resource, key: Key) -> Json | None:
+        """An object of another namespace costs a request, also when that is refused."""
+        if (resource, key) not in self._objects:
+            try:
+                self._objects[resource, key] = await self._reader.find(resource, key)
+            except ApiError as error:
+                self._objects[resource, key] = error
+        if isinstance(found := self._objects[resource, key], ApiError):
+            raise found.with_traceback(None)
+        return found
+
     async def _look_up(self, waiter: Json, blocker: Json) -> ChainLink | None:
         key = blocker["namespace"], blocker["name"]
         match blocker["kind"], waiter["status"].get("reason"):
@@ -126,18 +141,18 @@ class Explainer:
                     self._slot_holders[key] = await self._slot_holder(key)
                 return self._slot_holders[key]
             case "Job", _:
-                return _job_link(blocker, await self._reader.find(JOBS, key))
+                return _job_link(blocker, await self._find(JOBS, key))
             case "TaskGroup", _:
-                return _group_link(blocker, await self._reader.find(TASK_GROUPS, key))
+                return _group_link(blocker, await self._find(TASK_GROUPS, key))
             case "Secret", _:  # a Secret is never read; the operator has put the cause in the message
                 return ChainLink(_blocker_row(blocker, "Unusable", "check this connection's address and keys"), True)
             case "Backfill", _:
-                body = await self._reader.find(BACKFILLS, key)
+                body = await self._find(BACKFILLS, key)
                 return _backfill_link(body) if body else None
         return None
 
     async def _period(self, waiter: Json, blocker: Json, key: Key) -> ChainLink | None:
-        if body := await self._reader.find(INSTANCES, key):
+        if body := await self._find(INSTANCES, key):
             link = _instance_link(body, self._now)
         else:
             from tidewheel.operations import periods
@@ -160,17 +175,22 @@ class Explainer:
         return link
 
     async def _claiming_backfill(self, period: Json) -> ChainLink | None:
-        for backfill in await list_if_readable(self._reader, BACKFILLS, period["namespace"]):
-            for entry in backfill["status"].get("jobs", ()):
-                remaining = Intervals.parse(entry.get("remaining", ()))
-                if entry["name"] == period["job"] and parse_time(period["planTime"]) in remaining:
-                    return _backfill_link(backfill)
+        if (namespace := period["namespace"]) not in self._claims:
+            claims = self._claims[namespace] = defaultdict(list)
+            for backfill in await list_if_readable(self._reader, BACKFILLS, namespace):
+                for entry in backfill["status"].get("jobs", ()):
+                    claims[entry["name"]].append((Intervals.parse(entry.get("remaining", ())), backfill))
+        for remaining, backfill in self._claims[namespace][period["job"]]:
+            if parse_time(period["planTime"]) in remaining:
+                return _backfill_link(backfill)
         return None
 
     async def _oldest_unfinished(self, job: Key) -> ChainLink | None:
-        unfinished = (body for body in await self._reader.instances_of(job) if not is_finished(body))
-        due = [_instance_link(body) for body in unfinished if phase_of(body) != Phase.SCHEDULED]
-        return min(due, key=lambda link: plan_time_sort_key(link.row), default=None)
+        if job not in self._oldest:
+            unfinished = (body for body in await self._reader.instances_of(job) if not is_finished(body))
+            due = [_instance_link(body) for body in unfinished if phase_of(body) != Phase.SCHEDULED]
+            self._oldest[job] = min(due, key=lambda link: plan_time_sort_key(link.row), default=None)
+        return self._oldest[job]
 
     async def _slot_holder(self, job: Key) -> ChainLink | None:
         instances = await self._reader.instances_of(job)

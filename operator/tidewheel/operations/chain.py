@@ -24,6 +24,10 @@ class ChainLink:
         return self.row["namespace"], self.row["name"]
 
     @property
+    def job_key(self) -> Key:
+        return self.row["namespace"], self.row["job"]
+
+    @property
     def is_unreadable(self) -> bool:
         return bool(self.row["phase"] == FORBIDDEN)
 

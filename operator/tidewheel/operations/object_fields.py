@@ -65,8 +65,17 @@ def may_have_canceled_periods(job: Json, now: float) -> bool:
 
 def not_ready(body: Json) -> Json | None:
     """Its Ready condition, if that is False."""
+    return _condition(body, "Ready", "False")
+
+
+def missing_days(calendar: Json) -> Json | None:
+    """The condition by which it warns of a year that it lacks."""
+    return _condition(calendar, Reason.DAYS_MISSING, "True")
+
+
+def _condition(body: Json, name: str, status: str) -> Json | None:
     conditions = body.get("status", {}).get("conditions", ())
-    return next((each for each in conditions if (each["type"], each["status"]) == ("Ready", "False")), None)
+    return next((each for each in conditions if (each["type"], each["status"]) == (name, status)), None)
 
 
 def instance_row(instance: Json, now: float | None = None) -> Json:

@@ -122,6 +122,10 @@ def test_what_blocks_a_period_is_red_wherever_its_job_is_although_later_runs_suc
     is_red(node)
     node.get_by_role("link", name=state).click()
     expect(page.get_by_role("heading", level=1)).to_have_text(blocker)
+    is_red(page.locator(".heading").get_by_text("Blocks 3"))
+    console.open(page, f"instance/{ns.name}/{period(name)}")
+    is_red(page.locator(".facts").get_by_text("Blocks 3"))
+    expect(page.locator(".heading .badge")).to_have_text(["Succeeded"])
 
     console.open(page, "grid?troubled=true")
     is_red(page.get_by_role("link", name=f"{blocker}: 1 {state.lower()}, blocks others"))

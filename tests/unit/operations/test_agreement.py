@@ -14,7 +14,7 @@ from tidewheel.simulator.world import World
 
 
 def page_of(world, name):
-    return asyncio.run(instance_page(snapshot_of(world), ("default", name), ()))
+    return asyncio.run(instance_page(snapshot_of(world), "default", ("default", name), ()))
 
 
 def test_a_later_run_can_be_confirmed_although_an_apply_confirmed_the_first():

@@ -60,5 +60,5 @@ def test_earlier_runs_go_further_back_than_the_status():
         world.patch("ji", "load-20200101-0100", rerun=True)
         world.run("5m")
 
-    page = asyncio.run(instance_page(snapshot_of(world), ("default", "load-20200101-0100"), ()))
+    page = asyncio.run(instance_page(snapshot_of(world), "default", ("default", "load-20200101-0100"), ()))
     assert [run["run"] for run in page["previousRuns"]] == list(range(1, 9))

@@ -7,6 +7,7 @@ from functools import partial
 
 from tidewheel.api.backfill import BACKFILL_ENDED, BackfillPhase, BackfillSpec
 from tidewheel.api.base import Json
+from tidewheel.api.status import unsuccessful_counts
 from tidewheel.cli.oncall.proposals import Sender, ask, print_parameters
 from tidewheel.cli.oncall.session import Session, Targets, time_limited
 from tidewheel.cli.options import Format
@@ -143,7 +144,8 @@ def _bar() -> Iterator[Callable[[Json], None]]:
         task = bar.add_task("", total=None)
 
         def show(shown: Json) -> None:
-            counts = f"{shown['running']} running, {shown['failed']} failed"
+            endings = (f", {count} {name}" for name, count in unsuccessful_counts(shown).items() if count)
+            counts = f"{shown['running']} running{''.join(endings)}"
             description = f"{counts}; {shown['message']}" if shown["total"] else shown["message"]
             done = shown["succeeded"] + shown["failed"]
             bar.update(

@@ -20,7 +20,7 @@ from tidewheel.operations.warnings import read_warnings, with_warnings
 from tidewheel.periods.record import Outcome
 from tidewheel.ports.requests import INSTANCES, OUR_RESOURCES
 
-_WORDING = {"NotReady": "not ready", "Unconfirmed": "awaiting confirmation"}
+_WORDING = {"NotReady": "not ready", "Unconfirmed": "awaiting confirmation", "DaysMissing": "with days missing"}
 _MAX_INDENT = 8
 
 

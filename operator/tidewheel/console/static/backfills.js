@@ -44,8 +44,7 @@ function request({ ended, phase, suspend, cancel, unanswered }) {
 }
 
 function backfill(each, footer) {
-  const { namespace, name, phase, total, running, succeeded, failed, canceled, skipped, kept } = each;
-  const failing = ["InternalError", "RequestsFailing"].includes(each.reason);
+  const { namespace, name, phase, total, running, succeeded, failed, canceled, skipped, kept, failing } = each;
   const done = succeeded + failed + canceled + skipped + kept;
   const button = (action, text) => h("button.small", { onclick: () => change("backfills", action, each) }, text);
   const ranges = each.ranges.map(({ from, to }) => (from === to ? from : `${from} to ${to}`)).join(", ");

@@ -6,6 +6,7 @@ import { h } from "./dom.js";
 import { keepsChanging, logOf, logs, revealChosenTab } from "./logs.js";
 import {
   badge,
+  blocksBadge,
   card,
   count,
   duration,
@@ -13,6 +14,7 @@ import {
   facts,
   isAbout,
   jobLink,
+  jobLinks,
   link,
   logLink,
   moment,
@@ -20,6 +22,7 @@ import {
   table,
   toast,
 } from "./parts.js";
+import { isTimed } from "./runs.js";
 
 const LINKED_KINDS = ["Job", "TaskGroup", "Backfill"]; // the link to one of these has only its name
 const GATE_SIGNS = { passed: "✓", holding: "●", ended: "■", ahead: "" };
@@ -47,13 +50,13 @@ export function render(view, route) {
       "div.heading",
       h("h1", elsewhere(view.namespace), view.name),
       badge(view.state),
-      ["InternalError", "RequestsFailing"].includes(view.reason) && badge("NotReady"),
       view.late && badge("Late"),
+      blocksBadge(view),
       h("span.grow"),
       view.actions.map(action),
     ),
     facts({
-      Job: jobLink(view.namespace, view.job),
+      Job: jobLinks([view.jobLink]),
       "Plan time": planTime(view.planTime),
       Due: view.dueTime !== view.planTime && planTime(view.dueTime),
       Run: view.run,
@@ -163,8 +166,7 @@ function earlierRuns({ previousRuns = [] }) {
       h("td", { "data-label": "run" }, run.run),
       h("td", badge(run.phase)),
       h("td.tight", null, moment(run.startedAt ?? run.finishedAt)),
-      // A forced run ends when it is forced, which may be long after its work did.
-      h("td.tight", null, run.reason !== "Forced" && duration(run.startedAt, run.finishedAt)),
+      h("td.tight", null, isTimed(run) && duration(run.startedAt, run.finishedAt)),
       h(
         "td.wide",
         run.message ?? run.reason,

@@ -21,6 +21,7 @@ const STATES = {
   Blocked: ["warn", "!"],
   Closed: ["warn", "!"],
   Late: ["warn", "!"],
+  DaysMissing: ["warn", "!", "Days missing"],
   Retrying: ["warn", "↻"],
   Running: ["run", "▸"],
   Starting: ["run", "▸"],

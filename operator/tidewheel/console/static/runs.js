@@ -13,7 +13,7 @@ const PEOPLE = { forcedBy: "forced", canceledBy: "canceled", confirmedBy: "confi
 const secondsOf = (run) => Math.max(0, (new Date(run.finishedAt) - new Date(run.startedAt)) / 1000);
 const stateOf = (run) => (run.reason === "DryRun" ? "DryRun" : run.phase);
 // A forced run ends when it is forced, which may be long after its work did.
-const isTimed = (run) => run.startedAt && !["DryRun", "Forced"].includes(run.reason);
+export const isTimed = (run) => run.startedAt && !["DryRun", "Forced"].includes(run.reason);
 const keyOf = (run) => `${run.instance}/${run.run}/${run.finishedAt}`;
 
 export function runsCard(namespace, runs, kept) {

@@ -9,7 +9,7 @@ from tidewheel.api import labels
 from tidewheel.api.backfill import BACKFILL_ENDED
 from tidewheel.api.base import Json
 from tidewheel.api.instance import FINISHED, Phase
-from tidewheel.api.status import unsuccessful_counts
+from tidewheel.api.status import internal_error, unsuccessful_counts
 from tidewheel.api.values import parse_time
 from tidewheel.engine import BackfillPlan
 from tidewheel.operations.backfills import parse_spec, planned, progress
@@ -68,6 +68,7 @@ def _backfill(body: Json, periods: list[Json], found: int, blocking: Blocking) -
         **shown,
         **unsuccessful_counts(body["status"]),
         "ended": shown["phase"] in BACKFILL_ENDED,
+        "failing": internal_error(body["status"]) is not None,
         "suspend": spec.get("suspend", False),
         "cancel": spec.get("cancel", False),
         "unanswered": has_unanswered_edit(body),

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 
 from tidewheel.api.base import Json
+from tidewheel.kube.client import ApiError
 from tidewheel.operations.blockers import Explainer
 from tidewheel.operations.cluster import ObjectReader
 from tidewheel.operations.object_fields import plan_time_sort_key
@@ -36,10 +37,16 @@ async def read_blocking(reader: ObjectReader, namespace: str) -> Blocking:
     """For the instances of this namespace, or of all. What holds them may be in another."""
     explainer, roots = Explainer(reader), []
     for instance in await reader.list_objects(INSTANCES, namespace):
-        if "blockedBy" in instance["status"]:
+        if "blockedBy" not in instance["status"]:
+            continue
+        try:
             explanation = await explainer.explain(instance)
-            if len(explanation.chain) > 1 and explanation.root.needs_a_person:
-                roots.append(explanation.root.row)
+        except ApiError as error:
+            if error.code != 0:
+                raise
+            continue  # the chain leaves what is held in memory during an outage, which the header tells of
+        if len(explanation.chain) > 1 and explanation.root.needs_a_person:
+            roots.append(explanation.root.row)
     return Blocking(roots)
 
 

@@ -14,6 +14,7 @@ from tidewheel.operations.job_loading import load_job
 from tidewheel.operations.object_fields import PLANNED, is_between_runs, job_key
 from tidewheel.operations.periods import NO_PERIOD, NOT_RUN
 from tidewheel.operations.runs import log_link, run_rows
+from tidewheel.operations.views.blocking import read_blocking
 from tidewheel.operations.views.period_counts import state
 from tidewheel.periods.record import Outcome
 from tidewheel.ports.requests import JOBS, Key
@@ -21,11 +22,14 @@ from tidewheel.ports.requests import JOBS, Key
 _FACTS = ("dueTime", "startedAt", "mode", "decidedBy", "upstreams")
 
 
-async def instance(reader: ObjectReader, key: Key, connection: Sequence[str]) -> Json:
+async def instance(reader: ObjectReader, namespace: str, key: Key, connection: Sequence[str]) -> Json:
+    """`namespace` is where to look for the instances that it blocks."""
     explanation = await explain(reader, key)
     shown, body = explanation.chain[0].row, explanation.chain[0].instance
     job = await reader.find(JOBS, (key[0], shown["job"]))
     view = {**shown, "state": state(shown), "exists": body is not None, "why": explanation.as_json(connection)}
+    blocking = await read_blocking(reader, namespace)
+    view |= {"blocks": blocking.held_by(shown), "jobLink": blocking.job_link(explanation.chain[0].job_key)}
     declared = job["spec"] if job else {}
     if "logURL" in declared and (body is None or shown["phase"] in AT_REST):
         with suppress(Invalid):  # the Job's page reports a template that fails, or a history that cannot be read
