@@ -122,7 +122,7 @@ def pods_keep_their_finalizer(patch):
     patch(
         attempt_requests,
         "_release",
-        lambda attempt: None if attempt.stop_requested and attempt.pods else release(attempt),
+        lambda state, attempt: None if attempt.stop_requested and attempt.pods else release(state, attempt),
     )
 
 

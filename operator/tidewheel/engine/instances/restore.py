@@ -37,7 +37,7 @@ def resolve_restored(instance: Instance, active: ActiveRun) -> Verdict | None:
     if "previousRuns" in status or active.attempts or not is_undecided:
         return None
     if instance.is_period:
-        verdict = _if_on_record(instance, status) or (_if_brought_forward(instance) if unseen else None)
+        verdict = _if_on_record(instance, status) or (_if_brought_forward(instance, status) if unseen else None)
     else:
         verdict = _if_copied(instance) or _if_plan_time_is_impossible(instance)
     if verdict:
@@ -52,9 +52,12 @@ def _if_on_record(instance: Instance, status: InstanceStatus) -> Verdict | None:
     return end_as_recorded(status, period.outcome, "from the history", period.facts.detail)
 
 
-def _if_brought_forward(instance: Instance) -> Verdict | None:
+def _if_brought_forward(instance: Instance, status: InstanceStatus) -> Verdict | None:
     """A new history takes such a period for one that is still to run, since its plan time has not come."""
-    return _if_copied(instance) if instance.due_time <= instance.meta.created < instance.plan_time else None
+    if instance.due_time <= instance.meta.created < instance.plan_time and (verdict := _if_copied(instance)):
+        status["notRun"] = True  # so that it shows its period's outcome, if the history follows
+        return verdict
+    return None
 
 
 def end_if_copy(instance: Instance, active: ActiveRun) -> Verdict | None:
