@@ -28,6 +28,7 @@ _STATEMENT = re.compile(
 # Lines that the client handles itself. The first kind ends a statement, and the second has no semicolon of its own.
 _BATCH_END = re.compile(r"^[ \t]*(?:go(?:[ \t]+\d+)?|\\g\w*)[ \t\r]*$", re.IGNORECASE | re.MULTILINE)
 _CLIENT_COMMAND = re.compile(r"^[ \t]*(?:\\([a-z!]\w*)|:(r|setvar|on)\b)(.*)", re.IGNORECASE | re.MULTILINE)
+_MORE_STATEMENTS = re.compile(r"\n|\b(?:select|insert|update|delete|merge|exec|execute)\s", re.IGNORECASE)
 _RUN_OTHER_SQL = ("i", "ir", "include", "include_relative", "r", "!", "gexec")
 _WRITERS = (exp.Insert, exp.Create, exp.Merge, exp.Update, exp.Delete, exp.LoadData, exp.Alter, exp.Into)
 _RENAMES = (exp.AlterRename, exp.SwapTable)
@@ -147,7 +148,7 @@ def _is_opaque(statement: exp.Expr) -> bool:
     """Whether it may use tables that it does not show. Stray words parse as an expression."""
     if isinstance(statement, exp.Command):
         # Without a semicolon, as T-SQL allows, even a harmless command takes in the statements after it.
-        has_more = "\n" in statement.text("expression").strip()
+        has_more = _MORE_STATEMENTS.search(re.sub("'[^']*'", "", statement.text("expression").strip())) is not None
         return has_more or statement.name.upper() not in ("SET", "SHOW", "VACUUM", "MSCK", "ADD", "PRINT")
     if isinstance(statement, exp.Select) and not statement.find(exp.Table):
         return statement.find(exp.Anonymous) is not None  # a function of the user's own

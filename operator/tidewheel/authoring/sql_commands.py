@@ -36,15 +36,18 @@ _NAMED_VALUE = re.compile(r"([\w-]+)=(.*)", re.DOTALL)
 
 
 def with_roles(words: Iterable[str]) -> Iterator[tuple[str, Role]]:
-    """Of `NAME=VALUE` and `--option=VALUE`, only the value."""
+    """Of `NAME=VALUE` and `--option=VALUE`, only the value. A dbt command that selects nothing gives no models."""
     options: dict[str, Role] = {}
-    role, previous = Role.OTHER, ""
-    for word in words:
+    role, previous, selects = Role.OTHER, "", False
+    for word in (*words, ";"):
+        selects |= word.partition("=")[0] in options
         if (named := _NAMED_VALUE.fullmatch(word)) and role is not Role.SQL:
             yield named[2], options.get(named[1], Role.OTHER)
             role = Role.OTHER
         elif word.strip("\n") in ("", *_SEPARATORS):
-            options, role = {}, Role.OTHER
+            if options is _DBT and not selects:
+                yield "", Role.DBT_MODELS
+            options, role, selects = {}, Role.OTHER, False
         elif word in options or re.fullmatch(r"--?\w[\w-]*", word):
             role = options.get(word, Role.OTHER)
         else:
@@ -59,6 +62,7 @@ def shell_words(script: str) -> list[str]:
     """Its here-documents, and then its words. The end of a line is a word too."""
     words = [word for found in _HERE_DOCUMENT.finditer(script) for word in (found[3], ";")]
     commands = re.sub(r"(?m)^\s*#.*", "", _HERE_DOCUMENT.sub("\n", script)).replace("\\\n", "")
+    commands = commands.replace("$#", "$0").replace("${#", "${")  # shlex would take these for a comment
     lexer = shlex.shlex(commands, posix=True, punctuation_chars="();<>|&\n")
     lexer.whitespace, lexer.whitespace_split = " \t\r", True
     try:

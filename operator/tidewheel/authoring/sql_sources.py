@@ -95,7 +95,9 @@ class _Search:
 
     def in_words(self, words: Iterable[str]) -> Iterator[Script | Unread]:
         for word, role in with_roles(words):
-            if role is Role.DBT_MODELS:
+            if role is Role.DBT_MODELS and not word:
+                yield Unread("dbt runs its whole project there; name its models with --select")
+            elif role is Role.DBT_MODELS:
                 for model in word.split():
                     yield from self._in_file(model if model.endswith(".sql") else f"{model}.sql", role)
             elif word == READ_ELSEWHERE:

@@ -61,3 +61,19 @@ def test_what_hides_its_tables_is_named(tmp_path, dialect, text, named):
 def test_sql_that_a_program_prints_is_named(tmp_path):
     command = bash('psql -c "select 1 from a"; psql -c "$(python make.py)"')
     assert "$(python make.py)" in infer(tmp_path, [running(command)], {}, None).err
+
+
+def test_a_whole_dbt_project_is_named(tmp_path):
+    command = bash('psql -c "select 1 from a"; dbt run --target prod')
+    assert "dbt runs its whole project" in infer(tmp_path, [running(command)], {}, None).err
+
+
+def test_a_count_of_arguments_hides_no_later_command(tmp_path):
+    command = bash('psql -c "select 1 from a"; echo $# ${#1}; psql -c "select 1 from w.detail"')
+    done = infer(tmp_path, [DETAIL, running(command)], {}, None, "-o", "json")
+    assert links(done) == [("summary", "detail", "w.detail")]
+
+
+def test_a_statement_on_the_line_of_a_print_is_named(tmp_path):
+    assert "cannot read" in reading(tmp_path, "print 'go' insert into a select * from w.detail", "tsql").err
+    assert reading(tmp_path, "print 'now insert it'; select * from w.detail", "tsql").err == ""

@@ -126,13 +126,14 @@ def test_every_job_that_could_not_be_read_is_named(tmp_path):
     assert (done.status, done.err.replace(str(tmp_path), "").splitlines()) == (
         0,
         [
+            "note: Job all-models: dbt runs its whole project there; name its models with --select",
             "note: Job tagged: found no single file for tag:daily.sql; give its ConfigMap, or its folder with --sql",
             "note: Job secret: its SQL or file is in a variable whose value is not known",
             "note: Job gone: found no single file for /q/gone.hql; give its ConfigMap, or its folder with --sql",
             "note: Job latin: /latin.sql:1: is not UTF-8; save the file as UTF-8",
             "note: Job large: /large.sql: is larger than the limit of 4 MiB; split it",
             "note: Job nodes: found no SQL in its node program",
-            "note: found no SQL in these Jobs: program, all-models, tests",
+            "note: found no SQL in these Jobs: program, tests",
             "no dependency to propose; read all the SQL of 1 of 10 Jobs",
         ],
     )
