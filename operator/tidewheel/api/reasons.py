@@ -162,6 +162,8 @@ class Reason(StrEnum):
 
 # An object with one of these has `status.internalError`, and needs a person whatever its phase.
 KEEPS_FAILING = frozenset({Reason.INTERNAL_ERROR, Reason.REQUESTS_FAILING})
+# Why a run is stuck, the most serious first.
+STUCK = (Reason.CANNOT_STOP, Reason.NODE_LOST, Reason.NOT_STARTING, Reason.LINGERING)
 # A run that waits for one of these gets a warning Event, since time will not clear it.
 NEEDS_A_PERSON = frozenset({Reason.UPSTREAM_FAILED, Reason.INVALID_STEERING})
 # A period that waits for one of these is not blamed for holding later ones: it is brief, or its cause is reported.

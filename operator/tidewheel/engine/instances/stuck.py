@@ -1,7 +1,7 @@
 """Tells when a run needs a person because an attempt does not start, end or stop."""
 
 from tidewheel.api.instance import UNDER_WAY
-from tidewheel.api.reasons import Cause, Reason
+from tidewheel.api.reasons import STUCK, Cause, Reason
 from tidewheel.api.status import Stuck
 from tidewheel.api.values import one_line, parse_time
 from tidewheel.engine.attempts.stuck import PATIENCE, cannot_stop, how_to_force, pod_name, stop_overdue_at, stuck_part
@@ -15,7 +15,6 @@ from tidewheel.engine.writes.events import report_run
 
 # An attempt that `startTimeout` is about to fail is not reported as well.
 _START_MARGIN = 5
-_MOST_SERIOUS_FIRST = (Reason.CANNOT_STOP, Reason.NODE_LOST, Reason.NOT_STARTING, Reason.LINGERING)
 
 
 def note_stuck(state: State, instance: Instance, active: ActiveRun) -> None:
@@ -29,7 +28,7 @@ def note_stuck(state: State, instance: Instance, active: ActiveRun) -> None:
     before = status.pop("stuck", None)
     if not found or active.has_finished:
         return
-    stuck = status["stuck"] = min(found, key=lambda it: (_MOST_SERIOUS_FIRST.index(it["reason"]), it.get("node")))
+    stuck = status["stuck"] = min(found, key=lambda it: (STUCK.index(it["reason"]), it.get("node")))
     if stuck["reason"] == Reason.CANNOT_STOP:  # the nodes' own messages tell of the others
         status["message"] = one_line(f"{stuck['message']} ({status['message']})")
     # Any number of runs may wait for one slot, so those get no Event.

@@ -7,7 +7,7 @@ from itertools import islice
 
 from tidewheel.api.base import Json
 from tidewheel.api.instance import Phase
-from tidewheel.api.reasons import KEEPS_FAILING, Reason
+from tidewheel.api.reasons import KEEPS_FAILING, STUCK, Reason
 from tidewheel.engine import Job, known_runs
 from tidewheel.operations.job_loading import zone_of
 from tidewheel.operations.object_fields import instance_row, key_of, not_ready, plan_time_sort_key
@@ -16,7 +16,6 @@ from tidewheel.operations.unresolved import link_of_run
 from tidewheel.operations.views.blocking import Blocking
 
 _SHOWN_AS_STATE = (Reason.DRY_RUN, Reason.MISSED, Reason.UNKNOWN)
-_STUCK = (Reason.NOT_STARTING, Reason.LINGERING, Reason.NODE_LOST, Reason.CANNOT_STOP)
 
 
 def summary(body: Json, blocking: Blocking) -> Json:
@@ -99,4 +98,4 @@ def state(shown: Json) -> str:
     reason = shown.get("reason")
     if shown["phase"] in (Phase.SUCCEEDED, Phase.SKIPPED) and reason in _SHOWN_AS_STATE:
         return str(reason)
-    return "Stuck" if reason in _STUCK else "NotReady" if reason in KEEPS_FAILING else str(shown["phase"])
+    return "Stuck" if reason in STUCK else "NotReady" if reason in KEEPS_FAILING else str(shown["phase"])
