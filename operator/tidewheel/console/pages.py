@@ -9,6 +9,7 @@ from tidewheel.api.base import Json
 from tidewheel.console.warnings import Warnings
 from tidewheel.operations.attention import attention
 from tidewheel.operations.views.backfills import BackfillsQuery, backfills
+from tidewheel.operations.views.blocking import read_blocking
 from tidewheel.operations.views.graph import GraphQuery, graph
 from tidewheel.operations.views.grid import GridQuery, grid
 from tidewheel.operations.views.instance import instance
@@ -48,7 +49,8 @@ class Pages:
             if query.problem in ("", item["problem"]) or (query.problem == "Late" and item["late"])
         ]
         shown, pager = page_of(items, query.page, _ITEMS_A_PAGE)
-        return {**found, "items": shown, **pager}
+        blocking = await read_blocking(self._cache, self._namespace)
+        return {**found, "items": [{**item, "blocks": blocking.held_by(item)} for item in shown], **pager}
 
     async def grid(self, request: web.Request) -> Json:
         return await grid(self._cache, self._namespace, GridQuery.model_validate(dict(request.query)))

@@ -30,6 +30,7 @@ from tidewheel.operations.object_fields import (
     stuck_part,
 )
 from tidewheel.operations.snapshot import Snapshot
+from tidewheel.operations.warnings import about_hidden_upstreams
 from tidewheel.periods.intervals import Intervals
 from tidewheel.ports.requests import BACKFILLS, CALENDARS, INSTANCES, JOBS, TASK_GROUPS, Key, Resource
 
@@ -86,7 +87,7 @@ async def attention(
     items = [_not_ready_item(job, job, problem) for job in chosen if (problem := not_ready(job))]
     items += await _failing_backfills(reader, namespace, jobs, matches)
     items += await _groups_and_calendars(reader, namespace, matches)
-    phases: Counter[str] = Counter()
+    phases, hidden = Counter[str](), set[str]()
     for instance in await reader.list_objects(INSTANCES, namespace):
         phase, job = phase_of(instance), jobs.get(job_key(instance))
         is_fine = phase in _NEEDS_NOTHING and not internal_error(instance["status"])
@@ -96,6 +97,8 @@ async def attention(
         explanation = await explainer.explain(instance)
         if problem_name := _problem(explanation):
             items.append(_item(problem_name, explanation, job, connection))
+        elif phase == Phase.WAITING and explanation.root.is_unreadable:
+            hidden.add(explanation.root.key[0])
     items += await _from_histories(reader, namespace, {key_of(job): job for job in chosen}, explainer, connection)
     items.sort(key=plan_time_sort_key, reverse=True)
     items.sort(key=lambda item: PROBLEMS.index(item["problem"]))
@@ -110,6 +113,7 @@ async def attention(
         "waiting": phases[Phase.WAITING] + phases[Phase.QUEUED],
         "counts": {problem: counts[problem] for problem in PROBLEMS if counts[problem] or problem not in _RARE},
         "items": items,
+        "warnings": [about_hidden_upstreams(sorted(hidden))] if hidden else [],
     }
 
 

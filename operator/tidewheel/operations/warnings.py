@@ -43,7 +43,13 @@ def warning(reason: str, message: str, namespaces: Sequence[str] = (), command: 
 
 def with_warnings(found: Json, warnings: list[Json]) -> Json:
     """`found` is what needs attention."""
+    warnings = warnings + found["warnings"]
     return {**found, "warnings": warnings, "allClear": not found["items"] and not warnings}
+
+
+def about_hidden_upstreams(namespaces: list[str]) -> Json:
+    message = f"Cannot tell whether what runs wait for in {', '.join(namespaces)} is moving: you may not read it"
+    return warning(UNREADABLE, message, namespaces)
 
 
 async def unanswered_objects(snapshot: Snapshot, now: float) -> dict[str, list[tuple[int, str]]]:

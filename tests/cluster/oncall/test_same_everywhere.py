@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import pytest
 from playwright.sync_api import expect
 
-from tests.cluster.harness import BIN, instance, job, manifest
+from tests.cluster.harness import BIN, Operator, instance, job, manifest
 from tests.cluster.oncall import scenes
 from tests.cluster.oncall.scenes import after, begin, daily, date, period
 
@@ -75,3 +75,34 @@ def test_an_instance_on_which_the_operator_keeps_failing_says_so_once(new_worksp
     with scenes.console(ns) as console:
         console.open(page, f"instance/{ns.name}/once")
         expect(page.locator(".heading .badge")).to_have_text(["Not ready"])
+
+
+def test_attention_and_a_queue_show_that_a_job_blocks_another(new_workspace, page):
+    ns = new_workspace()
+    ns.apply(manifest("TaskGroup", "pool", limit=1))
+    begin(ns, daily("raw", "exit 3", taskGroup="pool"), daily("sum", dependencies=after("raw")))
+    ns.reaches(period("sum"), "Waiting", "UpstreamFailed")
+    ns.patch("tg", "pool", limit=0)
+    ns.apply(instance("by-hand", "raw"))
+    with scenes.console(ns) as console:
+        for address, name in (("", period("raw")), ("queues", "by-hand")):
+            console.open(page, address)
+            line = page.locator("tbody tr").filter(has=page.get_by_text("Blocks 1"))
+            expect(line).to_have_text([re.compile(name)])
+            expect(line.get_by_text("Blocks 1")).to_have_attribute("data-tone", "bad")
+
+
+def test_a_wait_in_a_namespace_that_one_may_not_read_is_not_called_well(new_workspace, page):
+    theirs, ns = new_workspace(), new_workspace()
+    begin(theirs, daily("raw", requireConfirmation=True, sharedWith=[ns.name]))
+    theirs.operator.stop()
+    ns.operator = Operator(ns.api.cluster.kubeconfig, [ns.name, theirs.name], ns.operator.log)
+    begin(ns, daily("sum", dependencies=after("raw", namespace=theirs.name)))
+    ns.reaches(period("sum"), "Waiting", "Upstream")
+    user = scenes.kubeconfig_of(ns, "member", ["get", "list", "watch"])
+    doubt = f"Cannot tell whether what runs wait for in {theirs.name} is moving"
+    said = ns.tidewheel("status", "--kubeconfig", user).stdout
+    assert doubt in said and "Nothing needs attention" not in said
+    with scenes.console(ns, kubeconfig=user) as console:
+        console.open(page)
+        expect(page.locator("main")).to_contain_text(doubt)

@@ -3,7 +3,20 @@
 import { get } from "./api.js";
 import { remedyButton } from "./dialogs.js";
 import { h } from "./dom.js";
-import { badge, count, empty, isAbout, label, link, pager, planTime, table, tone, warning } from "./parts.js";
+import {
+  badge,
+  blocksBadge,
+  count,
+  empty,
+  isAbout,
+  label,
+  link,
+  pager,
+  planTime,
+  table,
+  tone,
+  warning,
+} from "./parts.js";
 
 export const load = (route) => get(["attention"], route.query);
 
@@ -60,6 +73,7 @@ function line(item) {
     h("td.muted.owner", item.owner),
     h(
       "td.cause",
+      item.blocks > 0 && [blocksBadge(item), " "],
       item.message,
       root && h("div.root", "At the root: ", link(root), " ", badge(root.phase), " ", root.message),
     ),

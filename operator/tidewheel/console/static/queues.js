@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { h } from "./dom.js";
-import { badge, bar, cells, duration, elsewhere, empty, link, pager, planTime, table } from "./parts.js";
+import { badge, bar, blocksBadge, cells, duration, elsewhere, empty, link, pager, planTime, table } from "./parts.js";
 
 export const load = (route) => get(["queues"], route.query);
 
@@ -23,7 +23,12 @@ function group({ namespace, name, description, limit, running, queued, holders, 
         "td.place",
         place ? badge("Queued", `#${place} in line`) : badge(entry.state === "Stuck" ? "Stuck" : "Running"),
       ),
-      h("td.wide", link(entry), entry.backfill && h("span.muted", " backfill")),
+      h(
+        "td.wide",
+        link(entry),
+        entry.backfill && h("span.muted", " backfill"),
+        entry.blocks > 0 && [h("span.muted", " its Job "), blocksBadge(entry)],
+      ),
       cells(entry.node),
       h("td.tight.muted", null, planTime(entry.planTime)),
       cells(entry.priority, !place && duration(entry.since)),

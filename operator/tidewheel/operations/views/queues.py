@@ -14,6 +14,7 @@ from tidewheel.api.status import has_started
 from tidewheel.engine import Instance, QueuePosition, load_objects
 from tidewheel.operations.cluster import ObjectReader
 from tidewheel.operations.object_fields import instance_row, is_finished, job_key, key_of
+from tidewheel.operations.views.blocking import read_blocking
 from tidewheel.operations.views.paging import page_of
 from tidewheel.operations.views.period_counts import with_state
 from tidewheel.ports.requests import INSTANCES, JOBS, TASK_GROUPS, Key
@@ -46,6 +47,7 @@ async def queues(reader: ObjectReader, namespace: str, query: QueuesQuery) -> Js
     ]
     instances = await _load_instances(reader, [place.instance for place in places], jobs)
     places.sort(key=lambda place: _queue_position(instances[key_of(place.instance)], place.node))
+    blocking = await read_blocking(reader, namespace)
     holding: defaultdict[Key, list[Json]] = defaultdict(list)
     queued: defaultdict[Key, list[Json]] = defaultdict(list)
     for body, group, node, status in places:
@@ -53,6 +55,7 @@ async def queues(reader: ObjectReader, namespace: str, query: QueuesQuery) -> Js
         entry = {
             **with_state(instance_row(body)),
             "node": node,
+            "blocks": blocking.held_by_job(job_key(body)),
             "since": status.get("startedAt"),
             "priority": loaded.priority,
             "backfill": loaded.claim.name if loaded.claim and loaded.is_backfilled else None,
