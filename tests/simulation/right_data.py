@@ -76,7 +76,8 @@ class RightData:
 
     def backfill_changed(self, _resource, old, new):
         """As it ends, its stale periods must have succeeded or be running, and must follow from what it ran."""
-        if not (old and new) or old["status"] is new["status"] or new["status"]["phase"] in _UNFINISHED:
+        # It has no phase yet if all that the operator has written is that its requests keep failing.
+        if not (old and new) or old["status"] is new["status"] or new["status"].get("phase", "Pending") in _UNFINISHED:
             return
         name, status = new["metadata"]["name"], new["status"]
         # What it says of the moment when it ended cannot be judged by a later one, unless it says something new.
