@@ -240,3 +240,16 @@ def test_a_backfill_under_a_new_schedule_runs_every_hour_before_the_old_ones_fir
     world.apply(job("load", HOURLY), backfill("fill", ["load"], "2027-01-03", "2027-01-03"))
     world.run("50m")
     assert sum("20270103" in pod.instance for pod in world.executions) == 24
+
+
+@pytest.mark.parametrize("until", ["0d", "1d"], ids=["empty", "partly matched"])
+def test_a_dependant_waits_for_a_period_that_is_backfilled_from_before_its_upstreams_start(until):
+    world = World()
+    world.workloads.fate = lambda pod: Fate(seconds=3 * 3600 if pod.instance == "up-20270103-0100" else 1)
+    world.apply(job("up", {**daily("1:00"), "start": "2027-01-04"}, concurrency=2))
+    world.apply(job("down", daily("2:00"), dependencies=[{"job": "up", "window": {"from": "-1d", "until": until}}]))
+    world.apply(backfill("fill", ["up"], "2027-01-03", "2027-01-03"))
+    world.run("150m")
+    assert world.status("ji", "down-20270104-0200")["message"] == "waiting for up-20270103-0100"
+    world.run("1h")
+    assert world.status("ji", "down-20270104-0200")["phase"] == "Succeeded"

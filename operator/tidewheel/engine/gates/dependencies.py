@@ -36,6 +36,12 @@ def _check_one(run: Candidate, found: UpstreamMatch) -> Verdict | None:
             return _waiting(run, upstream, backfilled)
         if run.backfill_spec and run.backfill_spec.ignore_dependencies:
             return None
+    elif upstream.backfills and (window.first is None or window.require == "All"):
+        # A period from before the upstream's `start` is in no match until it has ended.
+        before_match = window.hi if window.first is None else window.first - 1
+        if (backfilled := first_to_be_backfilled(upstream, window.lo, before_match)) is not None:
+            run.subscribe(waiters, window.lo, window.hi)
+            return _waiting(run, upstream, backfilled)
     if upstream.record.timetable and upstream.record.timetable.provisional:
         run.subscribe(waiters, window.lo, window.hi)
         message = f"the periods of {upstream.name} are unknown while its calendar is missing"
