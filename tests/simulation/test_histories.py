@@ -50,3 +50,8 @@ def test_the_soak_names_a_failing_seed_and_fails(monkeypatch, capsys):
     monkeypatch.setattr(soak.multiprocessing, "Pool", lambda *_: ThreadPool(1))
     assert soak.main(["--first", "7", "--count", "1"]) == 1
     assert "seed 7: quiet: it is loud" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("seed", [732007, 735379])
+def test_the_late_answer_to_a_replaced_jobs_status_is_not_taken_for_the_new_jobs(seed):
+    assert soak.play(seed)[1] is None

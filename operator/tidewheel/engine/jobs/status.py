@@ -73,7 +73,12 @@ def _write_conditions_only(state: State, job: Job, meta: Meta, problem: Cause) -
     """Leaves the rest of the status as it is, since it may hold a history that is stored nowhere else."""
     job.conditions = build_conditions(not_ready(problem), job.conditions, meta.generation, state.now)
     status = {**job.stored.read(), "observedGeneration": meta.generation, "conditions": job.conditions}
-    return job.stored.write(JOBS, job.key, meta, status, lambda: report_job_problem(state, job, problem))
+
+    def on_stored() -> None:
+        if job.uid == meta.uid:  # it may have been replaced since this was sent
+            report_job_problem(state, job, problem)
+
+    return job.stored.write(JOBS, job.key, meta, status, on_stored)
 
 
 def _status(job: Job, generation: int, now: float) -> JobStatus:
