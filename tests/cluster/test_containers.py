@@ -113,7 +113,7 @@ def test_why_shows_the_last_lines_of_the_failed_container_to_those_who_may_read_
         ns.reaches(name, "Failed")
         assert node_status(ns, name)["container"] == container
         text = ns.tidewheel("why", name).stdout
-        assert f"container {container}:\n| 92\n" in text and "| 100\n| no such \\x1b[31mbucket\n" in text
+        assert f"container {container}:\n| 92\n" in text and "| 100\n| no such bucket\n" in text
     assert json.loads(ns.tidewheel("why", "init", "-o", "json").stdout)["log"]["lines"][-2] == "100"
     assert ns.tidewheel("logs", "init").stdout.startswith("1\n2\n")
 

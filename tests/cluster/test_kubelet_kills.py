@@ -32,6 +32,8 @@ def test_an_overfull_volume_and_a_failed_probe_are_failures(ns):
     assert "Liveness probe failed" in ns.reaches("dead", "Failed", "Killed")["message"]
     # The kubelet measures a volume every minute or two.
     assert "scratch" in ns.reaches("overfull", "Failed", "Evicted", timeout=240)["message"]
+    # The kubelet may report an evicted pod as Failed before it reports the end of its container.
+    eventually(lambda: "terminated" in pod_of(ns, "overfull")["status"]["containerStatuses"][0]["state"])
     assert [exit_of(pod_of(ns, name))["exitCode"] for name in ("overfull", "dead")] == [0, 0]
 
 
