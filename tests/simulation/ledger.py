@@ -158,44 +158,28 @@ class Ledger:
             yield "Succeeded", "Forced"
         if not all(pod.succeeded for pod in pods):
             yield "Failed", ""
-        done = {pod.node for pod in pods if pod.succeeded}
-        stored = body["status"].get("nodes", {}) if body["status"].get("run") == spec["run"] else {}
-        done |= {name for name, node in stored.items() if node["phase"] in ("Succeeded", "Skipped")}
-        # Each node of a version that it may have begun under has done its work.
-        for version in self.versions("Job", spec["job"], parse_time(body["metadata"]["creationTimestamp"])):
-            if pods and done >= ({node["name"] for node in version.get("nodes", ())} or {"main"}):
-                yield "Succeeded", ""
-
-    def _has_begun(self, body):
-        """A Backfill's run that has not begun, or a request that is not yet taken, leaves its period as it was."""
-        spec, status, claim = body["spec"], body["status"], claim_of(body)
-        has_batch_job = (body["metadata"]["uid"], spec["run"]) in self.begun
-        if status["phase"] in FINISHED:  # its start time and its batch Jobs are those of a run that has ended
-            return has_batch_job and spec["run"] > status["run"]
-        was_paused = any(run["phase"] == "Paused" and "startedAt" in run for run in status.get("previousRuns", [])[-1:])
-        is_backfilled = claim.get("run") == spec["run"] and not claim["live"]
-        return has_batch_job or "startedAt" in status or was_paused or (status.get("run", 0) > 1 and not is_backfilled)
-
-    def _open_instance_gone(self, period, body):
-        now, owners, status = self.world.now, body["metadata"].get("ownerReferences"), body["status"]
-        ended = [phase for _, phase in period.phases if phase in FINISHED]
-        # A run that its Job's deletion interrupts gets no status any more.
-        if owners and owners[0]["uid"] != self.job_uid(body["spec"]["job"]):
-            if ended and not self._has_begun(body):
-                period.phases.note(now, ended[-1])
-            elif period.runs or ended:
-                period.phases.note(now, "Canceled")
-            for ending in self._endings_not_stored(body):
-                period.endings.add(ending)
-                period.phases.note(now, ending[0])
-        # A rerun that is withdrawn before it is due leaves the result of the run that a calendar had brought forward.
-        elif period.runs and ended and status["phase"] == "Scheduled" and status.get("previousRuns"):
-            period.phases.note(now, ended[-1])
 
     def _instance_changed(self, _resource, old, new):
         if new is None:
-            if (key := self.period_key(old)) and is_open(old):
-                self._open_instance_gone(self.periods[key], old)
+            key, owners = self.period_key(old), old["metadata"].get("ownerReferences")
+            # A run that its Job's deletion interrupts gets no status any more.
+            if key and owners and owners[0]["uid"] != self.job_uid(key[0]) and is_open(old):
+                period = self.periods[key]
+                ended = [phase for _, phase in period.phases if phase in FINISHED]
+                # A Backfill's run that has not begun, or a request that is not yet taken, leaves its period as it was.
+                has_begun = (old["metadata"]["uid"], old["spec"]["run"]) in self.begun or "startedAt" in old["status"]
+                earlier = old["status"].get("previousRuns", [])[-1:]
+                has_begun |= any(run["phase"] == "Paused" and "startedAt" in run for run in earlier)
+                claim, status = claim_of(old), old["status"]
+                is_backfilled = claim.get("run") == old["spec"]["run"] and not claim["live"]
+                has_begun |= status.get("run", 0) > 1 and status["phase"] not in FINISHED and not is_backfilled
+                if ended and not has_begun:
+                    period.phases.note(self.world.now, ended[-1])
+                elif period.runs or ended:
+                    period.phases.note(self.world.now, "Canceled")
+                for ending in self._endings_not_stored(old):
+                    period.endings.add(ending)
+                    period.phases.note(self.world.now, ending[0])
             return
         uid, spec = new["metadata"]["uid"], new["spec"]
         self.instances[uid] = new

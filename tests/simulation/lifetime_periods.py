@@ -1,7 +1,7 @@
 """The scheduled Jobs of the lifetimes histories, and what must hold for each of their periods."""
 
 from tests.simulation.builders import backfill, daily, manifest
-from tests.simulation.ledger import claim_of, is_open, require, stored_record
+from tests.simulation.ledger import is_open, require, stored_record
 from tests.simulation.lifetime_runs import Runs
 from tidewheel.api.calendar import CalendarSpec
 from tidewheel.api.values import format_time, parse_time
@@ -64,9 +64,7 @@ class Periods(Runs):
 
     def restoring_in_place(self, body):
         period = self._record().at(self.key(body))
-        # A first run comes after a period's recorded outcome only if a Backfill asks for it.
-        first_asked_for = 2 if claim_of(body).get("live", True) else 1
-        is_later_run = period and is_open(body) and body["spec"]["run"] >= max(period.facts.runs + 1, first_asked_for)
+        is_later_run = period and is_open(body) and body["spec"]["run"] > max(period.facts.runs, 1)
         if period is None or period.outcome is Outcome.PENDING or is_later_run:
             self._ended_as.pop(self.key(body), None)
             self.copied_back.add(self.key(body))

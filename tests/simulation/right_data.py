@@ -8,7 +8,6 @@ from tidewheel.ports.requests import BACKFILLS, INSTANCES
 
 _LONGEST_POD_DELAY = 3
 _UNFINISHED = ("Pending", "Running", "Suspended")
-_RESULT = ("phase", "stalePeriods", "staleDependants", "succeeded", "failed")
 
 
 def parameters_of(pod):
@@ -80,9 +79,6 @@ class RightData:
         if not (old and new) or old["status"] is new["status"] or new["status"].get("phase", "Pending") in _UNFINISHED:
             return
         name, status = new["metadata"]["name"], new["status"]
-        # What it says of the moment when it ended cannot be judged by a later one, unless it says something new.
-        if all(old["status"].get(field) == status.get(field) for field in _RESULT):
-            return
         stale = status.get("stalePeriods", [])
         named = sorted({f"{each['namespace']}/{each['job']}" for each in stale})
         require(named == status.get("staleDependants", []), "stale periods", f"{name} names {status}")

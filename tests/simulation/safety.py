@@ -15,7 +15,6 @@ from tidewheel.periods.windows import match
 from tidewheel.ports.requests import BACKFILLS, BATCH_JOBS, HISTORIES, INSTANCES, OUR_RESOURCES, Verb
 
 _FROM_OUTSIDE = ("Lost", "PodDeleted", "Evicted", "DeadlineExceeded", "NotStarted")
-_DECIDED = ("run", "phase", "revision", "nodes")
 
 
 class Safety:
@@ -223,9 +222,7 @@ class Safety:
             require(status["phase"] == before["phase"], "true results", f"{name} had ended as {before['phase']}")
         if status["phase"] in FINISHED:
             require(all(pod.ended is not None for pod in pods), "true results", f"{name} ended before its pods")
-        # A write that only tells of failing requests repeats the stored nodes, which were judged when they were stored.
-        repeats = status.get("internalError") and all(status.get(field) == before.get(field) for field in _DECIDED)
-        for node_name, node in () if repeats else status.get("nodes", {}).items():
+        for node_name, node in status.get("nodes", {}).items():
             succeeded = any(pod.node == node_name and pod.succeeded for pod in pods)
             if node.get("reason") == "Completed" and not node.get("kept") and "revision" in status:
                 require(succeeded, "true results", f"no pod of {name} completed {node_name}")

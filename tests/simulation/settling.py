@@ -1,14 +1,11 @@
 """What must hold once the faults have stopped and the schedules have ended."""
 
-from time import gmtime
-
 from tests.simulation.ledger import is_open, require
 from tests.simulation.safety import may_pass_over
 from tidewheel.api import labels
 from tidewheel.api.instance import FINISHED
 from tidewheel.api.job import JobSpec
 from tidewheel.api.values import format_time, parse_time
-from tidewheel.engine.jobs.calendars import YEAR_OFFSETS
 from tidewheel.periods.history import Detail
 from tidewheel.periods.record import Outcome
 from tidewheel.periods.timetable import PeriodClass, recurrence_of, timetable
@@ -158,9 +155,6 @@ def backfill_adds_up(world, ledger, body):
 
 
 def is_quiet(world):
-    """For an hour, but not the one in which calendars begin to warn of the coming year or stop warning of the last."""
-    if any(gmtime(world.now + offset).tm_year < gmtime(world.now + offset + 3600).tm_year for offset in YEAR_OFFSETS):
-        world.run(3605)
     sent = len(world.requests)
     world.run("1h")
     require(len(world.requests) == sent, "quiet", world.requests[sent:][:3])

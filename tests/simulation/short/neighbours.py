@@ -19,7 +19,7 @@ from tidewheel.api.reasons import KEEPS_FAILING
 from tidewheel.api.status import internal_error
 from tidewheel.api.values import format_time, parse_time
 from tidewheel.engine.runtime import throttle
-from tidewheel.ports.requests import BATCH_JOBS, INSTANCES, REVISIONS, Verb, key_of
+from tidewheel.ports.requests import BATCH_JOBS, INSTANCES, REVISIONS, key_of
 from tidewheel.simulator.workloads import Fate
 from tidewheel.simulator.world import World
 
@@ -45,7 +45,6 @@ class Neighbours:
         world.store.listeners[INSTANCES].append(self._instance_changed)
         world.store.listeners[BATCH_JOBS].append(self._batch_job_changed)
         self.network.on_long_request, self.races_left = self._race, 0
-        self.network.on_hit, self.unwritable_until, self.status_written_at = self._request_hit, {}, {}
         self.lines, self.note = [], lambda _text: None
         if traced:
             trace = Trace(world)
@@ -147,8 +146,6 @@ class Neighbours:
     def _instance_changed(self, _resource, old, new):
         key = key_of(new or old)
         self.changed_at[key] = self.world.now
-        if old and new and old["status"] != new["status"]:
-            self.status_written_at[new["metadata"]["uid"]] = self.world.now
         if old is None and "planTime" in new["spec"]:
             self.changed_at[key[0], new["spec"]["job"]] = self.world.now
         if new and new["spec"]["job"] in self.healthy:
@@ -156,21 +153,6 @@ class Neighbours:
                 self._is_on_time(parse_time(new["spec"]["planTime"]) - MINUTE, f"{key[1]} is created")
             elif new["status"]["phase"] == "Succeeded" != old["status"]["phase"]:
                 self._is_on_time(self.ended_at[key], f"the result of {key[1]} is stored")
-
-    def _request_hit(self, request):
-        """A write that the trouble took keeps its Job's next ones back, also after the trouble has ended."""
-        if request.resource is INSTANCES and request.verb is not Verb.CREATE:
-            owner, until = request.key[1].partition("-")[0], self.world.now + request.timeout + request.backoff[1]
-            self.unwritable_until[owner] = max(until, self.unwritable_until.get(owner, 0))
-
-    def _only_an_event_can_tell(self, body):
-        """Its status cannot be written yet, and it has the Event from which `tidewheel status` says so."""
-        metadata = body["metadata"]
-        return self.unwritable_until.get(body["spec"]["job"], 0) > self.world.now and any(
-            parse_time(event["lastTimestamp"]) > self.status_written_at.get(metadata["uid"], 0)
-            for event in self.world.list("event")
-            if event["reason"] in KEEPS_FAILING and event["involvedObject"]["uid"] == metadata["uid"]
-        )
 
     def _periods(self, name, until):
         for time in range(FIRST_DAY + MINUTE, int(until) + 1, MINUTE):
@@ -192,7 +174,6 @@ class Neighbours:
                 is_moving = self.changed_at.get((NAMESPACE, name if body else owner), 0) > long_ago
                 is_moving |= self.ended_at.get((NAMESPACE, name), 0) > long_ago
                 tells = _tells(body["status"]) if body else job_tells
-                tells = tells or (body and self._only_an_event_can_tell(body))
                 told = body["status"].get("message") if body else "no instance"
                 require(is_moving or tells, "no silence", f"{name} stands still: {told}")
 

@@ -87,13 +87,10 @@ class TroubledNetwork(Network):
     def __init__(self, random):
         self.random, self.trouble = random, NO_TROUBLE
         self.on_long_request = lambda _request: None
-        self.on_hit = lambda _request: None
 
     def stall(self, request):
         if request.timeout == LONG_TIMEOUT:
             self.on_long_request(request)
-        if self.trouble.hits(request):
-            self.on_hit(request)
         return self.trouble.stall * self.random.uniform(0.9, 1.1) if self.trouble.hits(request) else 0
 
     def mishap(self, request):
